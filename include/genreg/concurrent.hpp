@@ -14,6 +14,7 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace genreg {
 namespace detail {
@@ -115,7 +116,7 @@ struct multi_threaded {
     /// so that writers do not evict the members before it, which every resolve reads.
     template <class Allocator> class alignas(cache_line) guard {
     public:
-        explicit guard(const Allocator& allocator) noexcept : pins_(allocator) {}
+        explicit guard(const Allocator& allocator) noexcept : pins_(rebound<std::uint32_t, Allocator>(allocator)) {}
         void lock() noexcept { mutex_.lock(); }
         void unlock() noexcept { mutex_.unlock(); }
 
@@ -148,7 +149,7 @@ struct multi_threaded {
         }
 
         std::mutex mutex_;
-        vector_of<std::uint32_t, Allocator> pins_; // per slot, up to the highest that was ever pinned
+        std::vector<std::uint32_t, rebound<std::uint32_t, Allocator>> pins_; // per slot, up to the highest that was ever pinned
         std::thread::id sweeper_;
         bool sweeper_released_ = false;
     };
@@ -157,36 +158,40 @@ struct multi_threaded {
     /// deferring does not slow the threads that acquire and release.
     template <class Command, class Allocator> class alignas(cache_line) queue {
     public:
-        explicit queue(const Allocator& allocator) noexcept : filling_(allocator), draining_(allocator) {}
+        explicit queue(const Allocator& allocator) noexcept : one_(allocator), other_(allocator) {}
 
         void push(Command command, guard<Allocator>& registry_guard) {
-            if (const std::lock_guard locked(lock_); filling_.size() != filling_.capacity())
-                return filling_.push_back(command);
+            if (const std::lock_guard locked(lock_); filling_->room() != 0) return filling_->push(command);
             grow_and_push(command, registry_guard);
         }
         [[nodiscard]] std::size_t size() const noexcept {
             const std::lock_guard locked(lock_);
-            return filling_.size();
+            return filling_->size();
         }
-        template <class Use> void consume(Use use) noexcept {
-            {
-                const std::lock_guard locked(lock_);
-                filling_.swap(draining_);
-            }
-            use(draining_);
-            draining_.clear();
+        void consume(auto use) noexcept {
+            commands& full = swap_lists();
+            use(full.begin(), full.size());
+            full.clear();
         }
 
     private:
+        using commands = list<Command, Allocator>;
+
+        commands& swap_lists() noexcept {
+            const std::lock_guard locked(lock_);
+            return *std::exchange(filling_, filling_ == &one_ ? &other_ : &one_);
+        }
         // The allocator is only ever called under the registry's mutex, so it needs no lock of its own.
         void grow_and_push(Command command, guard<Allocator>& registry_guard) {
             const std::lock_guard first(registry_guard);
             const std::lock_guard second(lock_);
-            filling_.push_back(command);
+            if (filling_->room() == 0) filling_->make_room(1);
+            filling_->push(command);
         }
 
         mutable spin_lock lock_;
-        vector_of<Command, Allocator> filling_, draining_;
+        commands one_, other_;
+        commands* filling_ = &one_;
     };
 };
 

@@ -6,7 +6,6 @@
 #ifndef GENREG_GENERATIONAL_REGISTRY_HPP
 #define GENREG_GENERATIONAL_REGISTRY_HPP
 
-#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <compare>
@@ -14,19 +13,19 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
+#include <cstring>
 #include <new>
 #include <optional>
 #include <stdexcept>
-#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
-#include <vector>
+#include <vector> // for what a container needs: <memory> and <iterator> take far longer to compile
 
 // GENREG_INLINE also holds in unoptimised builds. GENREG_PURE lets the compiler drop an unread status.
 #if defined(__GNUC__) || defined(__clang__)
 #define GENREG_INLINE [[gnu::always_inline]] inline
+#define GENREG_APART [[gnu::noinline]]
 #define GENREG_COLD [[gnu::cold, gnu::noinline]]
 #define GENREG_PURE [[gnu::pure]]
 #define GENREG_PREFETCH(address) __builtin_prefetch(address)
@@ -35,12 +34,14 @@
 extern "C" void _mm_prefetch(const char*, int);
 #pragma intrinsic(_mm_prefetch)
 #define GENREG_INLINE __forceinline
+#define GENREG_APART __declspec(noinline)
 #define GENREG_COLD __declspec(noinline)
 #define GENREG_PURE
 #define GENREG_PREFETCH(address) _mm_prefetch(reinterpret_cast<const char*>(address), 1)
 #define GENREG_ASSUME(fact) __assume(fact)
 #else
 #define GENREG_INLINE inline
+#define GENREG_APART
 #define GENREG_COLD
 #define GENREG_PURE
 #define GENREG_PREFETCH(address) static_cast<void>(address)
@@ -279,39 +280,7 @@ struct no_deleter {
 
 namespace detail {
 
-template <class E, class Allocator> using rebound = typename std::allocator_traits<Allocator>::template rebind_alloc<E>;
-template <class E, class Allocator> using vector_of = std::vector<E, rebound<E, Allocator>>;
-
-/// Threading for a registry that one thread changes at a time. concurrent.hpp has the other kind.
-struct single_threaded {
-    static constexpr bool concurrent = false;
-    template <class Value> using published = Value; // a value that resolve reads
-
-    template <class Allocator> struct guard {
-        explicit guard(const Allocator& /*allocator*/) noexcept {}
-        static void lock() noexcept {}
-        static void unlock() noexcept {}
-        static bool pinned(std::size_t /*slot*/) noexcept { return false; }
-        static void note_release() noexcept {}
-        static void watch_this_thread() noexcept {}
-        static bool this_thread_released() noexcept { return true; }
-    };
-
-    /// Holds the intent to release, and never interprets it.
-    template <class Command, class Allocator> class queue {
-    public:
-        explicit queue(const Allocator& allocator) noexcept : commands_(allocator) {}
-        void push(Command command, guard<Allocator>& /*guard*/) { commands_.push_back(command); }
-        [[nodiscard]] std::size_t size() const noexcept { return commands_.size(); }
-        template <class Use> void consume(Use use) noexcept {
-            use(commands_);
-            commands_.clear();
-        }
-
-    private:
-        vector_of<Command, Allocator> commands_;
-    };
-};
+struct single_threaded;
 
 /// The events that diagnostics.hpp listens to, with nobody listening.
 struct no_observer {
@@ -322,18 +291,21 @@ struct no_observer {
     static void on_issue(const auto&... /*lease, frame, is_transient*/) noexcept {}
     static void on_release(const auto&... /*slot*/) noexcept {}
     static void on_defer(const auto&... /*registry, handle, site*/) noexcept {}
-    static void on_reject(const auto&... /*registry, handle, status, call, site*/) noexcept {}
+    GENREG_INLINE static void on_reject(const auto&... /*registry, handle, status, call, site*/) noexcept {}
     static void on_sweep() noexcept {}
-    static void on_swept(const auto&... /*slot*/) noexcept {}
+    static void on_swept(const auto&... /*slots, count*/) noexcept {}
     static void on_drained(const auto&... /*frame, stale*/) noexcept {}
-    static void on_frame(const auto&... /*registry*/) noexcept {}
-    static void on_destroy(const auto& /*slot*/, auto destroy) noexcept { destroy(); }
+    static void on_frame(const auto&... /*frame, waiting*/) noexcept {}
+    GENREG_INLINE static void on_destroy(std::uint32_t /*slot*/, auto destroy) noexcept { destroy(); }
 };
 
 template <class Traits, class Deleter> struct fenced_traits : Traits {
     using deleter = std::conditional_t<std::is_same_v<Deleter, no_deleter>, typename Traits::deleter, Deleter>;
     static constexpr bool fenced = true;
 };
+
+template <class Traits>
+concept only_on_a_fenced_registry = Traits::fenced;
 
 } // namespace detail
 
@@ -359,76 +331,111 @@ template <class Traits> struct registry_options {
 
 namespace detail {
 
-inline std::string text_of(const char* text) { return text; }
-inline std::string text_of(std::uint64_t number) { return std::to_string(number); }
-
-/// Throws, or prints and aborts where Error is void or there are no exceptions.
-template <class Error, class... Parts> [[noreturn]] GENREG_COLD void fail(Parts... parts) {
-    std::string message = "genreg: ";
-    (message.append(text_of(parts)), ...);
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-    if constexpr (!std::is_void_v<Error>) throw Error(message);
-#endif
-    std::fprintf(stderr, "%s\n", message.c_str());
-    std::abort();
-}
-
-template <class Action> class [[nodiscard]] at_exit {
-public:
-    explicit at_exit(Action action) noexcept : action_(action) {}
-    at_exit(const at_exit&) = delete;
-    at_exit& operator=(const at_exit&) = delete;
-    ~at_exit() { action_(); }
-
-private:
-    Action action_;
-};
-
 constexpr std::size_t smaller(std::size_t a, std::size_t b) noexcept { return a < b ? a : b; }
 constexpr std::size_t larger(std::size_t a, std::size_t b) noexcept { return a < b ? b : a; }
 
 inline std::atomic<std::uint32_t> next_epoch{1};
 
-// Below this many slots everything is in cache, and a prefetch is only more work.
-inline constexpr std::size_t prefetch_from_slots = 8192, prefetch_distance = 32;
+struct message {
+    char text[200] = "genreg: ";
+    void add(const char* part) { std::snprintf(text + std::strlen(text), sizeof text - std::strlen(text), "%s", part); }
+    void add(unsigned long long part) { std::snprintf(text + std::strlen(text), sizeof text - std::strlen(text), "%llu", part); }
+};
 
-/// Owns the memory of all the arrays, in blocks that start on a cache line and suit T.
+/// Throws, or prints and aborts where Error is void or there are no exceptions.
+template <class Error> [[noreturn]] GENREG_COLD void fail(auto... parts) {
+    message whole;
+    (whole.add(parts), ...);
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+    if constexpr (!std::is_void_v<Error>) throw Error(whole.text);
+#endif
+    std::fprintf(stderr, "%s\n", whole.text);
+    std::abort();
+}
+
+template <class Action> class [[nodiscard]] at_exit {
+public:
+    GENREG_INLINE explicit at_exit(Action action) noexcept : action_(action) {}
+    at_exit(const at_exit&) = delete;
+    at_exit& operator=(const at_exit&) = delete;
+    GENREG_INLINE ~at_exit() { action_(); }
+
+private:
+    Action action_;
+};
+
+template <class E, class Allocator> using rebound = typename std::allocator_traits<Allocator>::template rebind_alloc<E>;
+
+/// A vector of plain values in which making room, which can fail, is apart from pushing, which cannot.
+template <class E, class Allocator> class list {
+public:
+    explicit list(const Allocator& allocator) noexcept : allocator_(allocator) {}
+    list(const list&) = delete;
+    list& operator=(const list&) = delete;
+    ~list() {
+        if (first_ != nullptr) allocator_.deallocate(first_, size() + room());
+    }
+
+    [[nodiscard]] E* begin() const noexcept { return first_; }
+    [[nodiscard]] E* end() const noexcept { return last_; }
+    [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(last_ - first_); }
+    [[nodiscard]] std::size_t room() const noexcept { return static_cast<std::size_t>(limit_ - last_); }
+    void push(E value) noexcept { *last_++ = value; }
+    void clear() noexcept { last_ = first_; }
+    void keep_if(auto wanted) noexcept {
+        for (E *next = first_, *const last = std::exchange(last_, first_); next != last; ++next)
+            if (wanted(*next)) push(*next);
+    }
+
+    /// Leaves room for `extra` more, and for as many again as it holds, so that calls become ever rarer.
+    GENREG_COLD void make_room(std::size_t extra) {
+        const std::size_t count = size(), old_capacity = count + room();
+        if (room() >= count + extra) return;
+        const std::size_t capacity = larger(old_capacity * 2, count * 2 + extra + 8);
+        E* const fresh = allocator_.allocate(capacity);
+        if (first_ != nullptr) {
+            std::memcpy(fresh, first_, count * sizeof(E));
+            allocator_.deallocate(first_, old_capacity);
+        }
+        first_ = fresh, last_ = fresh + count, limit_ = fresh + capacity;
+    }
+
+private:
+    E *first_ = nullptr, *last_ = nullptr, *limit_ = nullptr;
+    GENREG_MAY_BE_EMPTY rebound<E, Allocator> allocator_;
+};
+
+/// Owns the memory of the per-slot arrays, in blocks that start on a cache line and suit T.
 template <class T, class Allocator> class block_owner {
 public:
-    explicit block_owner(const Allocator& allocator) noexcept : blocks_(allocator) {}
+    explicit block_owner(const Allocator& allocator) noexcept : blocks_(allocator), allocator_(allocator) {}
     block_owner(const block_owner&) = delete;
     block_owner& operator=(const block_owner&) = delete;
     ~block_owner() {
-        while (!blocks_.empty()) deallocate(blocks_.back().first);
+        for (const block each : blocks_) give_back(each);
     }
 
     template <class E> E* allocate(std::size_t count) {
-        if (count > (SIZE_MAX - sizeof(line)) / sizeof(E))
-            fail<std::length_error>(count, " elements of ", sizeof(E), " bytes do not fit in memory");
-        if (blocks_.size() == blocks_.capacity()) blocks_.reserve(blocks_.size() * 2 + 4);
+        if (count > PTRDIFF_MAX / sizeof(E)) fail<std::length_error>(count, " slots do not fit in memory");
+        if (blocks_.room() == 0) blocks_.make_room(1);
         const std::size_t lines = (count * sizeof(E) + sizeof(line) - 1) / sizeof(line);
-        blocks_.push_back({rebound<line, Allocator>(blocks_.get_allocator()).allocate(lines), lines});
-        return static_cast<E*>(blocks_.back().first);
+        void* const first = rebound<line, Allocator>(allocator_).allocate(lines);
+        blocks_.push({first, lines});
+        return static_cast<E*>(first);
     }
-
     void deallocate(const void* first) noexcept {
-        for (std::size_t index = blocks_.size(); index-- != 0;) {
-            const block found = blocks_[index];
-            if (found.first != first) continue;
-            GENREG_UNPOISON(found.first, found.lines * sizeof(line));
-            rebound<line, Allocator>(blocks_.get_allocator()).deallocate(static_cast<line*>(found.first), found.lines);
-            blocks_[index] = blocks_.back();
-            return blocks_.pop_back();
-        }
+        blocks_.keep_if([&](block each) {
+            if (each.first == first) give_back(each);
+            return each.first != first;
+        });
     }
 
     /// Replaces an array that resolve reads. Another thread may still be in the old one, so a concurrent
     /// registry keeps it. Arrays double, so the kept ones together are smaller than the new one.
-    template <class Threading, class E>
-    void replace(typename Threading::template published<E*>& array, E* fresh) noexcept {
-        E* const old = array;
-        array = fresh;
-        if (!Threading::concurrent && old != nullptr) deallocate(old);
+    template <class Threading, class E> void replace(auto& published, E* fresh) noexcept {
+        const E* const old = published;
+        published = fresh;
+        if (!Threading::concurrent) deallocate(old);
     }
 
 private:
@@ -439,172 +446,210 @@ private:
         void* first;
         std::size_t lines;
     };
-    vector_of<block, Allocator> blocks_;
+    void give_back(block unused) noexcept {
+        GENREG_UNPOISON(unused.first, unused.lines * sizeof(line));
+        rebound<line, Allocator>(allocator_).deallocate(static_cast<line*>(unused.first), unused.lines);
+    }
+    list<block, Allocator> blocks_;
+    GENREG_MAY_BE_EMPTY Allocator allocator_;
 };
 
-/// One word a slot, apart from the objects, so that a match touches no object. The generation is at
-/// the top of the word, and these flags are at the bottom:
+/// One word a slot, apart from the objects, so that a match touches no object. The generation is at the
+/// top of the word and four flags are at the bottom. A live object's word equals the key that its handle
+/// gives, so one compare checks generation, state and kind.
 ///
-///               acquire         +--> lease ------------------------------+
-///               acquire_pending |    (no flag)                           |
-///     free ---------------------+--> pending <--> under construction     | end_identity
-///     ended     generation + 1  |    hollow       hollow|building        +--------------> dying
-///       ^                       |                   `--> lease           |                + ended
-///       |       create          +--> transient                           |                  |
-///       |       import_external +--> external: transient|hollow ---------+                  |
-///       +-------------------------------------- fence, deleter, ~T -------------------------+
-///                                               (after its last generation: retired for good)
-///
-/// A live object's word equals the key that its handle gives, so one compare checks everything.
+///               acquire         +--> lease: no flag <----------------+----+
+///               acquire_pending |                                    |    |
+///     free ---------------------+--> pending <--> under construction +    | end_identity
+///     ended     generation + 1  |    hollow       hollow|building ------->+--------------> dying
+///       ^       create          +--> transient -------------------------->|                + ended
+///       |       import_external +--> external: transient|hollow --------->+                  |
+///       +------------------------------ the fence, the deleter, ~T --------------------------+
+///                                       (after the last generation: retired for good)
 template <class Layout, class Threading> class slot_states {
 public:
     using word = std::conditional_t<Layout::generation_bits <= 28, std::uint32_t, std::uint64_t>;
     static constexpr word transient = 1, ended = 2, hollow = 4, building = 8;
     static constexpr unsigned generation_shift = sizeof(word) * 8 - Layout::generation_bits;
-    static constexpr word one_generation = word{1} << generation_shift, last_generation = word{0} - one_generation;
+    static constexpr word last_generation = ~word{0} << generation_shift;
 
     static constexpr word generation_of(word state) noexcept { return state >> generation_shift; }
-    static constexpr word next_generation(word state) noexcept { return (state | (one_generation - 1)) + 1; }
-    /// The word that the occupant's handle asks for, whether or not it has an object.
+    static constexpr word next_generation(word state) noexcept { return (state | ~last_generation) + 1; }
+    /// The word that the occupant's handle asks for, whether or not the occupant has an object.
     static constexpr word identity_of(word state) noexcept { return state & ~(hollow | building); }
 
-    [[nodiscard]] GENREG_INLINE std::size_t count() const noexcept { return count_; }
-    [[nodiscard]] GENREG_INLINE word get(std::uint64_t slot) const noexcept {
-        return static_cast<word>(static_cast<stored>(words_[static_cast<std::size_t>(slot)]));
-    }
-    void set(std::uint64_t slot, word state) noexcept { words_[static_cast<std::size_t>(slot)] = stored{state}; }
-    GENREG_INLINE void prefetch(std::uint64_t slot) const noexcept {
-        GENREG_PREFETCH(words_ + static_cast<std::size_t>(slot));
+    enum class stored : word {}; // no store to a T can alias this type, so loops keep their registers
+    using element = typename Threading::template published<stored>;
+
+    /// Good until the registry grows.
+    struct view {
+        std::size_t count;
+        element* words;
+        [[nodiscard]] GENREG_INLINE word get(std::size_t slot) const noexcept { return word(stored(words[slot])); }
+        GENREG_INLINE void set(std::size_t slot, word state) const noexcept { words[slot] = stored{state}; }
+    };
+    [[nodiscard]] GENREG_INLINE view now() const noexcept { return {count_, words_}; }
+    [[nodiscard]] std::size_t count() const noexcept { return count_; }
+    [[nodiscard]] word get(std::size_t slot) const noexcept { return now().get(slot); }
+    void set(std::size_t slot, word state) noexcept { now().set(slot, state); }
+
+    /// Searches go a group of slots at a time. Bit i tells whether slot i of the group has none of `flags`.
+    static constexpr std::size_t group_size = 64;
+    [[nodiscard]] std::uint64_t without(word flags, std::size_t group) const noexcept {
+        const element* const first = words_ + group * group_size;
+        std::uint32_t low = 0, high = 0; // two halves and a table of bits, which compilers vectorise
+        for (std::size_t index = 0; index != 32; ++index) {
+            low |= bit.at[index] & -std::uint32_t{(word(stored(first[index])) & flags) == 0};
+            high |= bit.at[index] & -std::uint32_t{(word(stored(first[index + 32])) & flags) == 0};
+        }
+        return std::uint64_t{high} << 32 | low;
     }
 
-    /// Bit i tells whether slot `first + i` has none of `flags`, for up to 64 slots below `last`.
-    [[nodiscard]] std::uint64_t without(word flags, std::size_t first, std::size_t last) const noexcept {
-        std::uint64_t found = 0;
-        for (std::size_t slot = smaller(first + 64, last); slot-- != first;)
-            found = found * 2 + ((get(slot) & flags) == 0 ? 1 : 0);
-        return found;
+    /// Marks let `clear` skip the groups that have had no lease since it last ran.
+    void mark(std::size_t slot) noexcept { marks_[slot / group_size] = flag{1}; }
+    /// Unmarks and returns the first marked group from `group` on; SIZE_MAX if there is none.
+    std::size_t take_mark(std::size_t group) noexcept {
+        void* const found = group < groups(count_) ? std::memchr(marks_ + group, 1, groups(count_) - group) : nullptr;
+        if (found == nullptr) return SIZE_MAX;
+        *static_cast<flag*>(found) = flag{0};
+        return static_cast<std::size_t>(static_cast<flag*>(found) - marks_);
     }
 
     void reserve(std::size_t capacity, auto& memory) {
-        element* const fresh = memory.template allocate<element>(capacity);
-        std::uninitialized_copy_n(words_ + 0, count(), fresh);
+        const std::size_t words = groups(capacity) * group_size;
+        auto* const fresh = memory.template allocate<element>(words + groups(capacity) / sizeof(word) + 1);
+        for (std::size_t slot = 0, used = groups(count_) * group_size; slot != used; ++slot) ::new (fresh + slot) element(words_[slot]);
+        const flag* const old_marks = std::exchange(marks_, reinterpret_cast<flag*>(fresh + words));
+        if (old_marks != nullptr) std::memcpy(marks_, old_marks, groups(count_));
         memory.template replace<Threading>(words_, fresh);
     }
     void add_free_slot() noexcept {
-        ::new (static_cast<void*>(words_ + count())) element(stored{ended});
-        count_ = count() + 1;
+        const std::size_t slot = count_;
+        if (slot % group_size == 0) {
+            for (std::size_t index = 0; index != group_size; ++index) ::new (words_ + slot + index) element(stored{ended});
+            marks_[slot / group_size] = flag{0};
+        }
+        count_ = slot + 1;
     }
 
 private:
-    enum class stored : word {}; // no store to a T can alias this type, so loops keep their registers
-    using element = typename Threading::template published<stored>;
-    typename Threading::template published<element*> words_{nullptr};
+    enum class flag : std::uint8_t {};
+    static constexpr struct bit_table {
+        std::uint32_t at[32]{};
+        constexpr bit_table() noexcept {
+            for (unsigned index = 0; index != 32; ++index) at[index] = 1U << index;
+        }
+    } bit{};
+    static constexpr std::size_t groups(std::size_t slots) noexcept { return slots / group_size + (slots % group_size != 0); }
+
     typename Threading::template published<std::size_t> count_{0};
+    typename Threading::template published<element*> words_{nullptr};
+    flag* marks_ = nullptr; // one a group, after the words
 };
 
-/// An array whose elements never move: the reserved block, then pages as they are asked for.
+/// An array whose elements never move: the reserved block, then pages as they are asked for. Once there
+/// are pages, their table covers the block too, so that `at` has no branch that depends on the index.
 template <class E, class Threading, bool ZeroPages = false> class stable_array {
 public:
-    [[nodiscard]] GENREG_INLINE E* at(std::uint64_t index) const noexcept {
-        E* const* const ends = page_ends_;
-        if (ends == nullptr) return block_ + static_cast<std::size_t>(index);
-        const std::size_t position = static_cast<std::size_t>(index) + padding_;
-        return ends[position / page_size] + static_cast<std::ptrdiff_t>(position | ~(page_size - 1));
-    }
+    /// Good until the array grows. The table holds the address that index 0 would have on each page, and
+    /// the padding makes the block end where a page ends.
+    struct view {
+        E* block;
+        const std::uintptr_t* origins;
+        std::size_t padding;
+        [[nodiscard]] GENREG_INLINE E* at(std::size_t index) const noexcept {
+            if (origins == nullptr) return block + index;
+            return reinterpret_cast<E*>(origins[(index + padding) / page_size] + index * sizeof(E));
+        }
+    };
+    [[nodiscard]] GENREG_INLINE view now() const noexcept { return {block_, origins_, padding_}; }
+    [[nodiscard]] GENREG_INLINE E* at(std::size_t index) const noexcept { return now().at(index); }
 
     void reserve(std::size_t count, auto& memory) {
         block_ = memory.template allocate<E>(count);
         block_size_ = count;
         padding_ = (0 - count) % page_size;
     }
-
     /// Makes `at(index)` valid.
     void provide(std::size_t index, auto& memory) {
         const std::size_t page = (index + padding_) / page_size;
-        if (index >= block_size_ && (page >= page_count_ || page_ends_[page] == nullptr)) add_page(page, memory);
+        if (index >= block_size_ && (page >= pages_ || origins_[page] == absent)) add_page(page, memory);
     }
 
 private:
     GENREG_COLD void add_page(std::size_t page, auto& memory) {
-        if (page >= page_count_) {
-            const std::size_t count = page * 2 + 4, block_pages = (block_size_ + padding_) / page_size;
-            E** const ends = memory.template allocate<E*>(count);
-            for (std::size_t each = 0; each != count; ++each) {
-                ends[each] = each < page_count_ ? page_ends_[each] : nullptr;
-                if (each < block_pages) ends[each] = block_ + ((each + 1) * page_size - padding_);
-            }
-            memory.template replace<Threading>(page_ends_, ends);
-            page_count_ = count;
+        if (page >= pages_) {
+            const std::size_t pages = page * 2 + 4, block_pages = (block_size_ + padding_) / page_size;
+            auto* const fresh = memory.template allocate<std::uintptr_t>(pages);
+            for (std::size_t each = 0; each != pages; ++each) fresh[each] = each < pages_ ? origins_[each] : absent;
+            for (std::size_t each = 0; each != block_pages; ++each) fresh[each] = reinterpret_cast<std::uintptr_t>(block_);
+            memory.template replace<Threading>(origins_, fresh);
+            pages_ = pages;
         }
         E* const first = memory.template allocate<E>(page_size);
-        if constexpr (ZeroPages) std::uninitialized_value_construct_n(first, page_size);
-        page_ends_[page] = first + page_size;
+        if constexpr (ZeroPages)
+            for (std::size_t index = 0; index != page_size; ++index) ::new (first + index) E();
+        origins_[page] = reinterpret_cast<std::uintptr_t>(first) - (page * page_size - padding_) * sizeof(E);
     }
 
     static constexpr std::size_t page_size = std::bit_floor(larger(16384 / sizeof(E), 1));
-    // Once there are pages, the table covers the block too, so `at` has no branch that depends on the
-    // index. The padding makes the block end where a page ends, and the table holds ends because the
-    // block's first page may be short.
+    // Only an array without a block skips pages, and there every origin is even.
+    static constexpr std::uintptr_t absent = 1;
     E* block_ = nullptr;
-    typename Threading::template published<E**> page_ends_{nullptr};
-    std::size_t padding_ = 0, block_size_ = 0, page_count_ = 0;
+    typename Threading::template published<std::uintptr_t*> origins_{nullptr};
+    std::size_t padding_ = 0, block_size_ = 0, pages_ = 0;
 };
 
 enum class slot_index : std::uint32_t {};
 
-/// The slots that no identity holds: the dying ones first in, first out, and the free ones last in,
-/// first out. They share a buffer with room for every slot, so adding to either never allocates:
+/// The slots that no identity holds: the dying ones first in, first out, and the free ones last in, first
+/// out. They share a buffer with room for every slot, so adding to either never allocates. The dying list
+/// creeps to the right, and slides back when it has passed half the capacity.
 ///
-///     [ passed | dying -->          <-- free ]
-///     ^buffer_ ^oldest_ ^newest_end_   ^top_ ^end_
-///
-/// The dying list creeps to the right, and slides back before it has passed half the capacity.
+///     [ passed | dying -->         <-- free ]
+///     ^buffer_ ^oldest_ ^newest_end_  ^top_ ^end_
 class slot_lists {
 public:
     [[nodiscard]] std::size_t free_count() const noexcept { return static_cast<std::size_t>(end_ - top_); }
-    [[nodiscard]] bool has_free() const noexcept { return top_ != end_; }
     void push_free(std::uint32_t slot) noexcept { *--top_ = slot_index{slot}; }
-    std::uint32_t pop_free() noexcept { return static_cast<std::uint32_t>(*top_++); }
+    std::uint32_t pop_free() noexcept { return std::uint32_t(*top_++); }
 
     [[nodiscard]] std::size_t dying_count() const noexcept { return static_cast<std::size_t>(newest_end_ - oldest_); }
-    [[nodiscard]] std::uint32_t dying(std::size_t age) const noexcept {
-        return static_cast<std::uint32_t>(oldest_[age]);
-    }
-    void push_dying(std::uint32_t slot) noexcept { *newest_end_++ = slot_index{slot}; }
-
-    /// For appending in bulk: write from here, one entry too many if that saves a branch, then commit.
+    [[nodiscard]] std::uint32_t dying(std::size_t position) const noexcept { return std::uint32_t(oldest_[position]); }
+    /// To append, write from here (one entry too many, if that saves a branch), then commit.
     [[nodiscard]] slot_index* dying_end() const noexcept { return newest_end_; }
     void commit_dying(std::size_t count) noexcept { newest_end_ += count; }
 
     /// How many of `wanted` calls of pop_dying may follow; at least one.
     std::size_t allow_pops(std::size_t wanted) noexcept {
-        if (oldest_ == slide_at_) move_to(buffer_, slide_at_, end_);
+        if (oldest_ == slide_at_) move_dying_to(buffer_);
         return smaller(wanted, static_cast<std::size_t>(slide_at_ - oldest_));
     }
-    /// Removes `dying(age)`. The entries before it stay before the rest.
-    void pop_dying(std::size_t age) noexcept {
-        if (age != 0) oldest_[age] = *oldest_;
+    /// Removes `dying(position)`. The entries before it stay before the rest.
+    void pop_dying(std::size_t position) noexcept {
+        if (position != 0) oldest_[position] = *oldest_;
         ++oldest_;
     }
 
+    /// Needs the free list to be empty.
     void reserve(std::size_t capacity, auto& memory) {
-        slot_index* const old = buffer_;
         const std::size_t slack = capacity / 2 + 1, size = slack + capacity + 1;
-        slot_index* const fresh = memory.template allocate<slot_index>(size);
-        move_to(fresh, fresh + slack, fresh + size);
-        if (old != nullptr) memory.deallocate(old);
+        auto* const fresh = memory.template allocate<slot_index>(size);
+        move_dying_to(fresh);
+        memory.deallocate(std::exchange(buffer_, fresh));
+        slide_at_ = fresh + slack;
+        top_ = end_ = fresh + size;
     }
 
 private:
-    GENREG_COLD void move_to(slot_index* buffer, slot_index* slide_at, slot_index* end) noexcept {
-        newest_end_ = std::copy(oldest_, newest_end_, buffer);
-        if (end != end_) top_ = std::copy_backward(top_, end_, end);
-        buffer_ = oldest_ = buffer;
-        slide_at_ = slide_at;
-        end_ = end;
+    void move_dying_to(slot_index* first) noexcept {
+        const std::size_t count = dying_count();
+        if (count != 0) std::memmove(first, oldest_, count * sizeof(slot_index));
+        oldest_ = first;
+        newest_end_ = first + count;
     }
-    slot_index *top_ = nullptr, *end_ = nullptr, *oldest_ = nullptr, *newest_end_ = nullptr;
-    slot_index *buffer_ = nullptr, *slide_at_ = nullptr;
+    slot_index *top_ = nullptr, *end_ = nullptr, *oldest_ = nullptr, *buffer_ = nullptr;
+    slot_index *newest_end_ = nullptr, *slide_at_ = nullptr;
 };
 
 /// Divides the dying list by frame: first the ripe slots, whose fence has passed; then one batch for each
@@ -615,26 +660,27 @@ public:
 
     /// After this, one `seal` cannot fail.
     void prepare() {
-        if (batches_.size() != batches_.capacity()) return;
-        if (first_ * 2 <= batches_.size()) return batches_.reserve(batches_.size() * 2 + 8);
-        batches_.erase(batches_.begin(), batches_.begin() + static_cast<std::ptrdiff_t>(std::exchange(first_, 0)));
+        if (batches_.room() != 0) return;
+        batches_.keep_if([](batch each) { return each.count != 0; });
+        next_ = 0;
+        batches_.make_room(1);
     }
     /// Closes the batch of `frame`. Frame 0 is never signalled, so its slots go with the next frame's.
     void seal(std::uint64_t frame, std::size_t dying) noexcept {
         const std::size_t count = dying - ripe_ - sealed_;
         if (frame == 0 || count == 0) return;
-        batches_.push_back({frame, count});
+        batches_.push({frame, count});
         sealed_ += count;
     }
     /// The number of ripe slots, once the frames up to `completed` are done.
     std::size_t ripen(std::uint64_t completed) noexcept {
-        for (; first_ != batches_.size() && batches_[first_].frame <= completed; ++first_) {
-            ripe_ += batches_[first_].count;
-            sealed_ -= batches_[first_].count;
+        for (batch* each = batches_.begin() + next_; each != batches_.end() && each->frame <= completed; ++each, ++next_) {
+            sealed_ -= each->count;
+            ripe_ += std::exchange(each->count, 0);
         }
         return ripe_;
     }
-    /// Records how many ripe slots a collect had to leave.
+    /// Records how many ripe slots were left undestroyed.
     void keep_ripe(std::size_t count) noexcept { ripe_ = count; }
 
 private:
@@ -642,8 +688,8 @@ private:
         std::uint64_t frame;
         std::size_t count;
     };
-    vector_of<batch, Allocator> batches_;
-    std::size_t first_ = 0, ripe_ = 0, sealed_ = 0;
+    list<batch, Allocator> batches_;
+    std::size_t next_ = 0, ripe_ = 0, sealed_ = 0;
 };
 
 struct no_fences {
@@ -654,8 +700,54 @@ struct no_fences {
     static void keep_ripe(std::size_t /*count*/) noexcept {}
 };
 
-template <class Traits>
-concept only_on_a_fenced_registry = Traits::fenced;
+/// Threading for a registry that one thread changes at a time. concurrent.hpp has the other kind.
+struct single_threaded {
+    static constexpr bool concurrent = false;
+    template <class Value> using published = Value; // a value that resolve reads
+
+    template <class Allocator> struct guard {
+        explicit guard(const Allocator& /*allocator*/) noexcept {}
+        static void lock() noexcept {}
+        static void unlock() noexcept {}
+        static bool pinned(std::size_t /*slot*/) noexcept { return false; }
+        static void watch_this_thread() noexcept {}
+        static void note_release() noexcept {}
+        static bool this_thread_released() noexcept { return true; }
+    };
+
+    /// Holds the intent to release, and never interprets it.
+    template <class Command, class Allocator> class queue {
+    public:
+        explicit queue(const Allocator& allocator) noexcept : commands_(allocator) {}
+        [[nodiscard]] std::size_t size() const noexcept { return commands_.size(); }
+        void push(Command command, guard<Allocator>& /*guard*/) {
+            if (commands_.room() == 0) commands_.make_room(1);
+            commands_.push(command);
+        }
+        void consume(auto use) noexcept {
+            use(commands_.begin(), commands_.size());
+            commands_.clear();
+        }
+
+    private:
+        list<Command, Allocator> commands_;
+    };
+};
+
+/// Calls `work(i)` for each i below `count`, and `prefetch(i)` some way ahead of it. A pool of fewer than
+/// 8 Ki slots is in cache, where a prefetch is only more work.
+inline constexpr std::size_t prefetch_distance = 32;
+GENREG_INLINE void with_lookahead(std::size_t count, std::size_t slots, auto prefetch, auto work) {
+    std::size_t index = 0;
+    if (slots >= 8192)
+        for (; index + prefetch_distance < count; ++index) {
+            const auto [first, second] = prefetch(index + prefetch_distance);
+            GENREG_PREFETCH(first);
+            if (second != nullptr) GENREG_PREFETCH(second);
+            work(index);
+        }
+    for (; index != count; ++index) work(index);
+}
 
 /// The default projection, and std::invoke for projections: <functional> is slow to compile.
 struct identity {
@@ -665,8 +757,8 @@ template <class Projection, class Item> GENREG_INLINE auto project(Projection& p
     if constexpr (!std::is_member_pointer_v<Projection>) return projection(item);
     else if constexpr (requires { (item.*projection)(); }) return (item.*projection)();
     else if constexpr (requires { item.*projection; }) return item.*projection;
-    else if constexpr (requires { item.get(); }) return project(projection, *std::to_address(item));
-    else return project(projection, *item);
+    else if constexpr (requires { *item; }) return project(projection, *item);
+    else return project(projection, item.get());
 }
 
 } // namespace detail
@@ -680,7 +772,7 @@ template <class T, class Traits = default_traits> class generational_registry {
     using layout = typename Traits::layout;
     using threading = typename Traits::threading;
     using allocator = typename Traits::allocator;
-    using call_site = typename Traits::observer::call_site;
+    using site = typename Traits::observer::call_site;
     using states = detail::slot_states<layout, threading>;
     using word = typename states::word;
     template <class Object> class lease_range;
@@ -713,40 +805,36 @@ public:
     // then leave the arguments untouched. If a constructor or the allocator throws, nothing has changed.
 
     /// A transient: it lives until it is released or its frame ends.
-    template <class... Args> [[nodiscard]] frame_handle_type create(Args&&... args) {
-        return or_full(try_create(std::forward<Args>(args)...));
+    template <class... Args> [[nodiscard]] GENREG_INLINE frame_handle_type create(Args&&... args) {
+        return issue<states::transient, true>(std::forward<Args>(args)...);
     }
-    template <class... Args> [[nodiscard]] frame_handle_type try_create(Args&&... args) {
-        return issue<states::transient>([&](std::uint32_t slot) { construct(slot, std::forward<Args>(args)...); });
+    template <class... Args> [[nodiscard]] GENREG_INLINE frame_handle_type try_create(Args&&... args) {
+        return issue<states::transient, false>(std::forward<Args>(args)...);
     }
 
     /// A persistent object: it lives until it is released.
-    template <class... Args> [[nodiscard]] lease_type acquire(Args&&... args) {
-        return or_full(try_acquire(std::forward<Args>(args)...));
+    template <class... Args> [[nodiscard]] GENREG_INLINE lease_type acquire(Args&&... args) {
+        return issue<0, true>(std::forward<Args>(args)...);
     }
-    template <class... Args> [[nodiscard]] lease_type try_acquire(Args&&... args) {
-        return issue<0>([&](std::uint32_t slot) { construct(slot, std::forward<Args>(args)...); });
+    template <class... Args> [[nodiscard]] GENREG_INLINE lease_type try_acquire(Args&&... args) {
+        return issue<0, false>(std::forward<Args>(args)...);
     }
 
     /// A lease that resolves as `pending` until `emplace` gives it an object. Releasing it cancels.
-    [[nodiscard]] lease_type acquire_pending() {
-        return or_full(issue<states::hollow>([](std::uint32_t /*slot*/) {}));
-    }
+    [[nodiscard]] lease_type acquire_pending() { return issue<states::hollow, true>(); }
 
     /// Constructs a pending lease's object. For any other lease, and for one that is already under
     /// construction, this resolves and leaves the arguments untouched. A lease that is released meanwhile
     /// gives `released`, and the registry destroys the object. If the constructor throws it stays pending.
     template <class... Args> resolve_result<T> emplace(lease_type handle, Args&&... args) {
         const auto locked = lock();
-        const key wanted = key_of(handle);
-        if (wanted.slot >= states_.count() || states_.get(wanted.slot) != (wanted.state | states::hollow))
-            return look_up_quietly(handle);
-        const std::uint32_t slot = handle.slot();
+        const auto [slot, state] = command_for(handle);
+        if (state == 0 || states_.get(slot) != (state | states::hollow)) return look_up_quietly(handle);
         word lifted = states::building;
-        states_.set(slot, wanted.state | states::hollow | states::building);
-        const detail::at_exit finish([&] {
-            states_.set(slot, states_.get(slot) & ~lifted);
-            if (!Traits::fenced && !destroying_) destroy_dying();
+        states_.set(slot, state | states::hollow | states::building);
+        const detail::at_exit finish([&, built = slot] {
+            states_.set(built, states_.get(built) & ~lifted);
+            destroy_unless_fenced();
         });
         construct(slot, std::forward<Args>(args)...);
         lifted |= states::hollow;
@@ -763,65 +851,62 @@ public:
 
     /// This frame's view of an object that someone else owns and keeps alive. It takes a slot.
     [[nodiscard]] frame_handle_type import_external(T& object) {
-        return or_full(issue < states::transient | states::hollow > ([&](std::uint32_t slot) {
-                                                       externals_.provide(slot, memory_);
-                                                       *externals_.at(slot) = std::addressof(object);
-                                                   }));
+        return issue<states::transient | states::hollow, true>(std::addressof(object));
     }
 
-    // -- Using them. The pointer is good until the object is destroyed.
+    // -- Using them. A resolved pointer is good until its object is destroyed.
 
-    [[nodiscard]] GENREG_INLINE resolve_result<T> resolve(lease_type handle,
-                                                          call_site site = call_site::here()) noexcept {
-        return look_up<T>(handle, site);
+    [[nodiscard]] GENREG_INLINE resolve_result<T> resolve(lease_type handle, site at = site::here()) noexcept {
+        return look_up<T>(handle, at);
     }
-    [[nodiscard]] GENREG_INLINE resolve_result<T> resolve(frame_handle_type handle,
-                                                          call_site site = call_site::here()) noexcept {
-        return look_up<T>(handle, site);
+    [[nodiscard]] GENREG_INLINE resolve_result<T> resolve(frame_handle_type handle, site at = site::here()) noexcept {
+        return look_up<T>(handle, at);
     }
-    [[nodiscard]] GENREG_INLINE resolve_result<const T> resolve(lease_type handle,
-                                                                call_site site = call_site::here()) const noexcept {
-        return look_up<const T>(handle, site);
+    [[nodiscard]] GENREG_INLINE resolve_result<const T> resolve(lease_type handle, site at = site::here()) const noexcept {
+        return look_up<const T>(handle, at);
     }
-    [[nodiscard]] GENREG_INLINE resolve_result<const T> resolve(frame_handle_type handle,
-                                                                call_site site = call_site::here()) const noexcept {
-        return look_up<const T>(handle, site);
+    [[nodiscard]] GENREG_INLINE resolve_result<const T> resolve(frame_handle_type handle, site at = site::here()) const noexcept {
+        return look_up<const T>(handle, at);
     }
 
     /// What `resolve` would say, for asking on purpose: diagnostics does not count it as a rejection.
-    [[nodiscard]] resolve_status status(auto handle) const noexcept { return look_up_quietly(handle).status(); }
+    [[nodiscard]] resolve_status status(lease_type handle) const noexcept { return look_up_quietly(handle).status(); }
+    [[nodiscard]] resolve_status status(frame_handle_type handle) const noexcept { return look_up_quietly(handle).status(); }
 
     /// Calls `visit(item, object)` for each item whose handle resolves at its turn, in order. Returns how
     /// many did not. To prefetch, it also applies `projection` to items that it has not reached yet.
-    template <class Items, class Visit, class Projection = detail::identity>
-    std::size_t resolve_each(Items&& items, Visit&& visit, Projection projection = {},
-                             call_site site = call_site::here()) {
-        return visit_each<T>(items, visit, projection, site);
+    template <class Projection = detail::identity>
+    GENREG_INLINE std::size_t resolve_each(auto&& items, auto&& visit, Projection projection = {}, site at = site::here()) {
+        return visit_each<T>(items, visit, projection, at);
     }
-    template <class Items, class Visit, class Projection = detail::identity>
-    std::size_t resolve_each(Items&& items, Visit&& visit, Projection projection = {},
-                             call_site site = call_site::here()) const {
-        return visit_each<const T>(items, visit, projection, site);
+    template <class Projection = detail::identity>
+    GENREG_INLINE std::size_t resolve_each(auto&& items, auto&& visit, Projection projection = {}, site at = site::here()) const {
+        return visit_each<const T>(items, visit, projection, at);
     }
 
     /// A range of (lease, object) for the constructed, persistent objects, in slot order. The loop may
     /// release and acquire; it may or may not meet what it acquires.
-    [[nodiscard]] lease_range<T> leases() noexcept { return lease_range<T>(*this); }
-    [[nodiscard]] lease_range<const T> leases() const noexcept { return lease_range<const T>(*this); }
+    [[nodiscard]] lease_range<T> leases() noexcept { return {this}; }
+    [[nodiscard]] lease_range<const T> leases() const noexcept { return {this}; }
+
+    /// Keeps one object from being destroyed while the result lives; see concurrent.hpp.
+    [[nodiscard]] auto pin(lease_type handle, site at = site::here())
+        requires threading::concurrent
+    {
+        auto pinned = guard_.pin(handle.slot(), [&] { return look_up_quietly(handle); });
+        if (!pinned) observer_.on_reject(*this, handle, pinned.status(), "pin", at);
+        return pinned;
+    }
 
     // -- Ending them. A plain registry destroys the object at once; a fenced one leaves that to `collect`.
 
     /// Ends the identity now, or says why not and changes nothing. Never allocates.
-    release_result release(lease_type handle, call_site site = call_site::here()) noexcept {
-        return release_now(handle, site);
-    }
-    release_result release(frame_handle_type handle, call_site site = call_site::here()) noexcept {
-        return release_now(handle, site);
-    }
+    GENREG_INLINE release_result release(lease_type handle, site at = site::here()) noexcept { return release_now(handle, at); }
+    GENREG_INLINE release_result release(frame_handle_type handle, site at = site::here()) noexcept { return release_now(handle, at); }
 
     /// Queues a release for the next drain. Until then the handle is as good as before.
-    void defer_release(lease_type handle, call_site site = call_site::here()) { enqueue(handle, site); }
-    void defer_release(frame_handle_type handle, call_site site = call_site::here()) { enqueue(handle, site); }
+    void defer_release(lease_type handle, site at = site::here()) { enqueue(handle, at); }
+    void defer_release(frame_handle_type handle, site at = site::here()) { enqueue(handle, at); }
 
     /// Ends every queued identity that still matches, then destroys in queue order.
     drain_result drain() noexcept {
@@ -845,12 +930,11 @@ public:
             total.released += drained.released;
             total.stale += drained.stale;
             total.expired += expire_transients();
-        } while (!Traits::fenced && (!transients_.empty() || queue_.size() != 0)); // what deleters added
+            destroy_unless_fenced();
+        } while (!Traits::fenced && transients_.size() + queue_.size() != 0); // what the deleters added
         fences_.seal(frame_, lists_.dying_count());
         frame_ = id;
-        guard_.unlock();
-        observer_.on_frame(*this);
-        guard_.lock();
+        observer_.on_frame(id, lists_.dying_count() - hollow_dying_);
         return total;
     }
     /// Not for fenced registries: their frame ids are the GPU's timeline values.
@@ -881,32 +965,23 @@ public:
     /// Releases everything. Old handles stay dead, and the memory is kept.
     void clear() noexcept {
         const auto locked = begin_sweep("clear");
-        do {
+        while (identities_ != 0) {
             end_everything();
-            if (!Traits::fenced) destroy_dying();
-        } while (identities_ != 0);
+            destroy_unless_fenced();
+        }
     }
 
     /// For device loss: destroys every object without waiting for a fence, drops the queue, and starts
     /// again at frame 0 in another epoch.
     void begin_epoch() noexcept {
         const std::uint32_t next = fresh_epoch();
-        begin_epoch(((next - epoch()) & layout::max_epoch) != 0 ? next : fresh_epoch());
+        begin_epoch((next & layout::max_epoch) != epoch() ? next : fresh_epoch());
     }
     void begin_epoch(std::uint32_t next) noexcept {
         destroy_everything("begin_epoch");
         set_epoch(next);
         frame_ = 0;
         frames_begun_ = false;
-    }
-
-    /// Keeps one object from being destroyed while the result lives; see concurrent.hpp.
-    [[nodiscard]] auto pin(lease_type handle, call_site site = call_site::here())
-        requires threading::concurrent
-    {
-        auto pinned = guard_.pin(handle.slot(), [&] { return look_up_quietly(handle); });
-        if (!pinned) observer_.on_reject(*this, handle, pinned.status(), "pin", site);
-        return pinned;
     }
 
     // -- Asking.
@@ -918,9 +993,7 @@ public:
     }
     [[nodiscard]] bool empty() const noexcept { return size() == 0; }
     [[nodiscard]] std::uint64_t frame() const noexcept { return frame_; }
-    [[nodiscard]] std::uint32_t epoch() const noexcept {
-        return static_cast<std::uint32_t>(epoch_base_ >> layout::slot_bits);
-    }
+    [[nodiscard]] std::uint32_t epoch() const noexcept { return static_cast<std::uint32_t>(epoch_base_ >> layout::slot_bits); }
     [[nodiscard]] registry_stats stats() const noexcept {
         const auto locked = lock();
         return {.queued = queue_.size(),
@@ -936,153 +1009,134 @@ public:
 private:
     // -- What a handle asks for.
 
-    // The last 32-bit slot number is kept back, for commands that can match nothing.
-    static constexpr std::uint32_t no_slot = UINT32_MAX;
-    static constexpr std::size_t slot_limit = layout::max_slot == no_slot ? no_slot : layout::max_slot + 1;
-
     /// A slot, and the word that it must hold. Another epoch or frame puts the slot out of range.
     struct key {
         std::uint64_t slot;
         word state;
     };
-    /// A key, narrowed for a list.
+    /// The same for a slot in range. No slot holds the word 0, so {0, 0} matches nothing.
     struct command {
         std::uint32_t slot;
         word state;
     };
 
     // The flags of a key never come from the handle's bits, so no bit pattern can ask for a dead slot.
-    [[nodiscard]] GENREG_INLINE key key_of(std::uint64_t bits) const noexcept {
-        return {(bits >> layout::generation_bits) - epoch_base_, static_cast<word>(bits << states::generation_shift)};
+    [[nodiscard]] GENREG_INLINE key key_of(std::uint64_t bits, std::uint64_t flags) const noexcept {
+        return {(bits >> layout::generation_bits) - epoch_base_, static_cast<word>((bits << states::generation_shift) + flags)};
     }
-    [[nodiscard]] GENREG_INLINE key key_of(lease_type handle) const noexcept { return key_of(handle.bits_); }
-    [[nodiscard]] GENREG_INLINE key key_of(frame_handle_type handle) const noexcept {
-        const std::uint64_t kind = handle.stamp_ - frame_ * 2; // in this frame: 0 for a view, else transient
-        if (kind > states::transient) [[unlikely]]
-            return {no_slot, 0};
-        const key plain = key_of(handle.bits_);
-        return {plain.slot, plain.state + static_cast<word>(kind)};
-    }
-    static constexpr bool is_view(lease_type /*handle*/) noexcept { return false; }
-    static constexpr bool is_view(frame_handle_type handle) noexcept { return handle.stamp_ % 2 == 0; }
-    [[nodiscard]] key release_key_of(auto handle) const noexcept {
-        return is_view(handle) ? key{no_slot, 0} : key_of(handle);
+    // For a handle of this frame, `transient` or (for a view) 0; more for a handle of another frame.
+    [[nodiscard]] GENREG_INLINE std::uint64_t flags_of(frame_handle_type handle) const noexcept { return handle.stamp_ - frame_ * 2; }
+    [[nodiscard]] GENREG_INLINE static std::uint64_t flags_of(lease_type /*handle*/) noexcept { return 0; }
+
+    /// The flags of a handle that may release. A view may not.
+    template <class Handle> static constexpr word owner_flags = std::is_same_v<Handle, lease_type> ? 0 : states::transient;
+
+    template <class Handle> [[nodiscard]] GENREG_INLINE command command_for(Handle handle) const noexcept {
+        const key wanted = key_of(handle.bits_, owner_flags<Handle>);
+        if (flags_of(handle) != owner_flags<Handle> || wanted.slot >= states_.count()) [[unlikely]] return {0, 0};
+        return {static_cast<std::uint32_t>(wanted.slot), wanted.state};
     }
 
     // -- The one release path.
 
-    /// Ends the identity that `target` names, if it is live. The caller hands the slot on to be destroyed.
+    /// Ends the identity that `target` names, if it is live. It does not branch on the match, because stale
+    /// commands come in no order that a CPU can predict. These are all its callers:
     ///
-    ///     release ---------------------------------> release_now --+
-    ///     drain, begin_frame ----> drain_queue --------+           |
-    ///     begin_frame -----------> expire_transients --+-> end_each +--> end_identity
-    ///     clear, begin_epoch, ~ -> end_everything -----+
-    ///
-    /// It does not branch on the match, because stale commands come in no order that a CPU can predict.
-    GENREG_INLINE bool end_identity(key target) noexcept {
-        if (target.slot >= states_.count()) [[unlikely]]
-            return false;
-        const word state = states_.get(target.slot);
-        bool match = state == target.state;
-        if ((state & states::hollow) != 0) [[unlikely]] {
-            match = states::identity_of(state) == target.state;
-            hollow_live_ -= match;
-            hollow_dying_ += match;
-        }
-        states_.set(target.slot, state + states::ended * match);
+    ///     release -----------------------------------------> release_now --+
+    ///     drain, begin_frame ------> drain_queue --------+                 +--> end_identity
+    ///     begin_frame -------------> expire_transients --+--> end_each ----+
+    ///     clear, begin_epoch, ~ ---> end_everything -----+
+    GENREG_INLINE static bool end_identity(typename states::view slots, command target) noexcept {
+        const word state = slots.get(target.slot);
+        const bool match = states::identity_of(state) == target.state;
+        slots.set(target.slot, state + states::ended * match);
         return match;
     }
 
-    /// Moves the slots of the commands that match to the dying list. Returns how many.
-    std::size_t end_each(const auto& commands) noexcept {
-        const std::size_t count = commands.size(), slots = states_.count();
-        const std::size_t lookahead_until = lookahead_end(count);
-        const command* const first = commands.data();
-        detail::slot_index* const out = lists_.dying_end();
+    /// Moves an identity that has just ended from the counts of the live to those of the dying.
+    GENREG_INLINE void count_if_hollow(std::uint32_t slot) noexcept {
+        if ((states_.get(slot) & states::hollow) != 0) [[unlikely]] --hollow_live_, ++hollow_dying_;
+    }
+
+    /// Appends the slots of the commands that match to the dying list. Returns how many.
+    std::size_t end_each(const command* commands, std::size_t count) noexcept {
+        if (identities_ == 0) return 0;
+        const auto slots = states_.now();
+        detail::slot_index* const dying = lists_.dying_end();
         std::size_t matched = 0;
-        for (std::size_t index = 0; index != count && slots != 0; ++index) {
-            if (index < lookahead_until)
-                states_.prefetch(detail::smaller(first[index + detail::prefetch_distance].slot, slots));
-            const command next = first[index];
-            out[matched] = detail::slot_index{next.slot};
-            matched += end_identity({next.slot, next.state});
-        }
-        for (std::size_t index = 0; index != matched; ++index)
-            observer_.on_swept(static_cast<std::uint32_t>(out[index]));
+        detail::with_lookahead(
+            count, slots.count, [&](std::size_t index) { return std::pair(slots.words + commands[index].slot, nullptr); },
+            [&](std::size_t index) {
+                const command next = commands[index];
+                dying[matched] = detail::slot_index{next.slot};
+                matched += end_identity(slots, next);
+            });
+        for (std::size_t index = 0; hollow_live_ != 0 && index != matched; ++index) count_if_hollow(std::uint32_t(dying[index]));
+        observer_.on_swept(dying, matched);
         lists_.commit_dying(matched);
         identities_ -= matched;
         return matched;
     }
 
-    GENREG_INLINE release_result release_now(auto handle, call_site site) noexcept {
-        if (const auto locked = lock(); end_identity(release_key_of(handle))) [[likely]] {
-            const auto slot = static_cast<std::uint32_t>(key_of(handle.bits_).slot);
+    GENREG_INLINE release_result release_now(auto handle, site at) noexcept {
+        const command target = command_for(handle);
+        if (const auto locked = lock(); target.state != 0 && end_identity(states_.now(), target)) [[likely]] {
             --identities_;
+            count_if_hollow(target.slot);
             guard_.note_release();
-            observer_.on_release(slot);
-            if (Traits::fenced || destroying_ || !all_ordinary()) {
-                lists_.push_dying(slot);
-            } else { // the common case skips the list
-                destroy(slot);
-                lists_.push_free(slot);
+            observer_.on_release(target.slot);
+            if (!Traits::fenced && !destroying_ && all_ordinary()) [[likely]] { // no need for the list
+                destroy(target.slot);
+                lists_.push_free(target.slot);
+            } else {
+                *lists_.dying_end() = detail::slot_index{target.slot};
+                lists_.commit_dying(1);
             }
-            if (!Traits::fenced && !destroying_ && lists_.dying_count() != 0) destroy_dying();
+            destroy_unless_fenced();
             return release_result(resolve_status::resolved);
         }
         const resolve_status status = explain(handle, true);
-        observer_.on_reject(*this, handle, status, "release", site);
+        observer_.on_reject(*this, handle, status, "release", at);
         return release_result(status);
     }
 
-    void enqueue(auto handle, call_site site) {
-        const key target = release_key_of(handle);
-        queue_.push({target.slot < no_slot ? static_cast<std::uint32_t>(target.slot) : no_slot, target.state}, guard_);
-        observer_.on_defer(*this, handle, site);
+    void enqueue(auto handle, site at) {
+        observer_.on_defer(*this, handle, at);
+        queue_.push(command_for(handle), guard_);
     }
 
     drain_result drain_queue() noexcept {
         drain_result total;
         do {
-            queue_.consume([&](const auto& commands) {
-                const std::size_t matched = end_each(commands);
+            queue_.consume([&](const command* commands, std::size_t count) {
+                const std::size_t matched = end_each(commands, count);
                 total.released += matched;
-                total.stale += commands.size() - matched;
+                total.stale += count - matched;
             });
-            if (!Traits::fenced) destroy_dying();
-        } while (!Traits::fenced && queue_.size() != 0);
+            destroy_unless_fenced();
+        } while (!Traits::fenced && queue_.size() != 0); // what the deleters added
         observer_.on_drained(frame(), total.stale);
         return total;
     }
 
+    /// Returns how many of them had an object.
     std::size_t expire_transients() noexcept {
-        const std::size_t before = identities_ - hollow_live_;
-        end_each(transients_);
+        const std::size_t hollow_before = hollow_live_, matched = end_each(transients_.begin(), transients_.size());
         transients_.clear();
-        const std::size_t expired = before - (identities_ - hollow_live_);
-        if (!Traits::fenced) destroy_dying();
-        return expired;
+        return matched - (hollow_before - hollow_live_);
     }
 
-    /// Scans only as far as the last live slot, and has the low slots freed last, so that the next
-    /// objects take those and the next scan is short too.
     void end_everything() noexcept {
-        detail::slot_index* const first = lists_.dying_end();
-        for (std::size_t base = 0; identities_ != 0; base += 64) {
-            struct {
-                command items[64];
-                std::size_t count = 0;
-                [[nodiscard]] const command* data() const noexcept { return items; }
-                [[nodiscard]] std::size_t size() const noexcept { return count; }
-            } live;
-            for (auto found = states_.without(states::ended, base, states_.count()); found != 0; found &= found - 1) {
-                const auto slot =
-                    static_cast<std::uint32_t>(base) + static_cast<std::uint32_t>(std::countr_zero(found));
-                live.items[live.count++] = {slot, states::identity_of(states_.get(slot))};
+        expire_transients();
+        for (std::size_t group = states_.take_mark(0); group != SIZE_MAX; group = states_.take_mark(group)) {
+            command live[states::group_size];
+            std::size_t count = 0;
+            for (std::uint64_t found = states_.without(states::ended, group); found != 0; found &= found - 1) {
+                const std::size_t slot = group * states::group_size + static_cast<unsigned>(std::countr_zero(found));
+                live[count++] = {static_cast<std::uint32_t>(slot), states::identity_of(states_.get(slot))};
             }
-            end_each(live);
+            if (count != 0) end_each(live, count);
         }
-        std::reverse(first, lists_.dying_end());
-        transients_.clear();
     }
 
     // -- Destruction, which follows a match and, in a fenced registry, the fence.
@@ -1091,8 +1145,10 @@ private:
         std::size_t objects = 0, held = 0;
     };
 
-    /// Whether every dying slot has an object to destroy and can be freed, without a look at its word.
-    [[nodiscard]] bool all_ordinary() const noexcept { return (hollow_dying_ | last_generations_) == 0; }
+    /// Whether every dying slot has an object to destroy and can then be freed, with no look at its word.
+    [[nodiscard]] bool all_ordinary() const noexcept {
+        return !threading::concurrent && (hollow_dying_ | last_generations_) == 0;
+    }
 
     GENREG_INLINE void destroy(std::uint32_t slot) noexcept {
         T* const object = objects_.at(slot);
@@ -1100,48 +1156,41 @@ private:
         guard_.unlock();
         observer_.on_destroy(slot, [&] {
             deleter_(*object);
-            std::destroy_at(object);
+            object->~T();
         });
         guard_.lock();
         destroying_ = false;
         GENREG_POISON(object, sizeof(T));
     }
 
-    /// Destroys and frees the `count` oldest dying slots. Those that a pin or a constructor holds stay first.
+    /// Destroys and frees the oldest dying slot after the `held` ones, unless it is held too.
+    template <bool Ordinary> GENREG_INLINE void destroy_next(destroyed& done) noexcept {
+        const std::size_t position = Ordinary ? 0 : done.held;
+        const std::uint32_t slot = lists_.dying(position);
+        const word state = Ordinary ? 0 : states_.get(slot);
+        if ((state & states::building) != 0 || guard_.pinned(slot)) return static_cast<void>(++done.held);
+        lists_.pop_dying(position);
+        if ((state & states::hollow) == 0) destroy(slot), ++done.objects;
+        else --hollow_dying_;
+        if (state < states::last_generation) lists_.push_free(slot);
+        else --last_generations_, ++retired_;
+    }
+
+    /// Works through the `count` oldest dying slots. Those that a pin or a constructor holds stay first.
     destroyed destroy_oldest(std::size_t count) noexcept {
         constexpr bool reads_objects =
             !std::is_trivially_destructible_v<T> || !std::is_same_v<typename Traits::deleter, no_deleter>;
-        std::size_t held = 0, hollows = 0;
-        for (std::size_t left = count; left != 0;) {
-            const std::size_t round = lists_.allow_pops(left),
-                              lookahead_until = reads_objects ? lookahead_end(round) : 0;
-            for (std::size_t index = 0; index != round; ++index) {
-                if (index < lookahead_until)
-                    GENREG_PREFETCH(objects_.at(lists_.dying(held + detail::prefetch_distance)));
-                const std::uint32_t slot = lists_.dying(held);
-                const word state = all_ordinary() ? 0 : states_.get(slot);
-                if ((state & states::building) != 0 || guard_.pinned(slot)) [[unlikely]] {
-                    ++held;
-                    continue;
-                }
-                lists_.pop_dying(held);
-                if ((state & states::hollow) == 0) [[likely]] {
-                    destroy(slot);
-                } else {
-                    --hollow_dying_;
-                    ++hollows;
-                }
-                if (state < states::last_generation) [[likely]] {
-                    lists_.push_free(slot);
-                } else {
-                    --last_generations_;
-                    ++retired_;
-                }
-            }
-            left -= round;
+        destroyed done;
+        const auto ahead = [&](std::size_t /*index*/) {
+            return std::pair(objects_.at(lists_.dying(done.held + detail::prefetch_distance)), nullptr);
+        };
+        for (std::size_t round = 0, slots = reads_objects ? states_.count() : 0; count != 0; count -= round) {
+            round = lists_.allow_pops(count);
+            if (all_ordinary()) detail::with_lookahead(round, slots, ahead, [&](std::size_t) { destroy_next<true>(done); });
+            else detail::with_lookahead(round, slots, ahead, [&](std::size_t) { destroy_next<false>(done); });
         }
-        fences_.keep_ripe(held);
-        return {count - held - hollows, held};
+        fences_.keep_ripe(done.held);
+        return done;
     }
 
     /// Destroys all that is dying, whatever its fence, and then what the deleters released.
@@ -1154,141 +1203,135 @@ private:
             if (!guard_.this_thread_released() || lists_.dying_count() == round.held) return objects;
         }
     }
+    /// Inside a deleter, the loop that runs that deleter will do it. So a chain of owners needs no stack.
+    GENREG_INLINE void destroy_unless_fenced() noexcept {
+        if (!Traits::fenced && lists_.dying_count() != 0 && !destroying_) [[unlikely]] destroy_dying();
+    }
 
     void destroy_everything(const char* call) noexcept {
         const auto locked = begin_sweep(call);
         do end_everything();
         while (destroy_dying() != 0);
         if (lists_.dying_count() != 0) detail::fail<void>(call, " needs every pin to have ended");
-        queue_.consume([](const auto& /*dropped*/) {});
+        queue_.consume([](const command* /*dropped*/, std::size_t /*count*/) {});
     }
 
     // -- Resolving.
 
     [[nodiscard]] GENREG_INLINE T* find(auto handle) const noexcept {
-        const key wanted = key_of(handle);
-        if (wanted.slot >= states_.count()) [[unlikely]]
-            return nullptr;
-        const word state = states_.get(wanted.slot);
+        // Everything is read before the first branch, so that a loop reads it once.
+        const auto slots = states_.now();
+        const auto objects = objects_.now();
+        const std::uint64_t flags = flags_of(handle);
+        const key wanted = key_of(handle.bits_, flags);
+        if (flags > states::transient || wanted.slot >= slots.count) [[unlikely]] return nullptr;
+        const auto slot = static_cast<std::size_t>(wanted.slot);
+        const word state = slots.get(slot);
         if (state == wanted.state) [[likely]] {
-            T* const object = objects_.at(wanted.slot);
+            T* const object = objects.at(slot);
             GENREG_ASSUME(object != nullptr);
             return object;
         }
-        if ((wanted.state & states::transient) == 0 || state != (wanted.state | states::hollow)) return nullptr;
+        if (flags == 0 || state != (wanted.state | states::hollow)) return nullptr;
         // Another thread may reuse the slot between these reads, so the word is read again after the pointer.
-        T* const external = *externals_.at(wanted.slot);
-        return states_.get(wanted.slot) == state ? external : nullptr;
+        T* const external = *externals_.at(slot);
+        return states_.get(slot) == state ? external : nullptr;
     }
 
-    template <class Object> GENREG_INLINE resolve_result<Object> look_up(auto handle, call_site site) const noexcept {
-        if (T* const object = find(handle)) [[likely]]
-            return {object, resolve_status::resolved};
+    template <class Object> GENREG_INLINE resolve_result<Object> look_up(auto handle, site at) const noexcept {
+        if (T* const object = find(handle)) [[likely]] return {object, resolve_status::resolved};
         const resolve_status status = explain(handle);
-        observer_.on_reject(*this, handle, status, "resolve", site);
+        observer_.on_reject(*this, handle, status, "resolve", at);
         return {nullptr, status};
     }
-
     [[nodiscard]] resolve_result<T> look_up_quietly(auto handle) const noexcept {
-        T* const found = find(handle);
-        return {found, found != nullptr ? resolve_status::resolved : explain(handle)};
+        T* const object = find(handle);
+        return {object, object != nullptr ? resolve_status::resolved : explain(handle)};
     }
 
-    /// Why a handle was refused. This is the order of the checks that the manual promises.
+    /// Why a handle was refused, in the order of checks that the manual promises.
     template <class Handle>
     [[nodiscard]] GENREG_COLD GENREG_PURE resolve_status explain(Handle handle, bool releasing = false) const noexcept {
+        const std::uint64_t flags = flags_of(handle);
+        const key wanted = key_of(handle.bits_, flags);
         if (!handle) return resolve_status::invalid_slot;
-        key wanted = key_of(handle.bits_);
-        if constexpr (std::is_same_v<Handle, frame_handle_type>) {
-            if (handle.frame() != frame_) return resolve_status::wrong_frame;
-            if (!is_view(handle)) wanted.state |= states::transient;
-        }
+        if (flags > states::transient) return resolve_status::wrong_frame;
         if (handle.epoch() != epoch()) return resolve_status::wrong_epoch;
-        const word state = wanted.slot < states_.count() ? states_.get(wanted.slot) : 0;
+        const word state = wanted.slot < states_.count() ? states_.get(static_cast<std::size_t>(wanted.slot)) : 0;
         if (states::generation_of(state) == 0) return resolve_status::invalid_slot;
         if (states::generation_of(state) != handle.generation()) return resolve_status::reused_slot;
         if ((state & states::ended) != 0) return resolve_status::released;
         const bool right_kind = states::identity_of(state) == wanted.state;
-        if (right_kind && releasing && is_view(handle)) return resolve_status::not_owner;
+        if (right_kind && releasing && flags != owner_flags<Handle>) return resolve_status::not_owner;
         // A handle of the right kind is pending, or was until another thread finished it a moment ago.
         const bool pending = right_kind || (state & (states::hollow | states::transient)) == states::hollow;
         return pending ? resolve_status::pending : resolve_status::invalid_slot;
     }
 
-    /// For a list of `count`, the index below which prefetching ahead is possible and worth it.
-    [[nodiscard]] std::size_t lookahead_end(std::size_t count) const noexcept {
-        const bool worth_it = states_.count() >= detail::prefetch_from_slots && count > detail::prefetch_distance;
-        return worth_it ? count - detail::prefetch_distance : 0;
-    }
-
-    void prefetch(auto handle) const noexcept {
-        const std::uint64_t slot = key_of(handle.bits_).slot;
-        if (slot >= states_.count()) return;
-        states_.prefetch(slot);
-        GENREG_PREFETCH(objects_.at(slot));
-    }
-
-    template <class Object> std::size_t visit_each(auto& items, auto& visit, auto& projection, call_site site) const {
+    template <class Object> GENREG_INLINE std::size_t visit_each(auto& items, auto& visit, auto& projection, site at) const {
         std::size_t rejected = 0;
-        const auto visit_one = [&](auto&& item) {
-            if (const auto found = look_up<Object>(detail::project(projection, item), site)) visit(item, *found);
-            else ++rejected;
-        };
         auto next = std::begin(items);
         const auto last = std::end(items);
-        if constexpr (requires {
-                          last - next;
-                          next[1];
-                      }) {
-            for (std::size_t left = lookahead_end(static_cast<std::size_t>(last - next)); left != 0; --left, ++next) {
-                auto&& ahead = next[detail::prefetch_distance];
-                prefetch(detail::project(projection, ahead));
-                visit_one(*next);
-            }
+        const auto visit_next = [&](std::size_t /*index*/) {
+            auto&& item = *next;
+            if (const auto found = look_up<Object>(detail::project(projection, item), at)) visit(item, *found);
+            else ++rejected;
+            ++next;
+        };
+        if constexpr (requires { last - next, next[1]; }) {
+            const auto ahead = [&](std::size_t /*index*/) {
+                auto&& item = next[detail::prefetch_distance];
+                const auto slots = states_.now();
+                const std::uint64_t named = key_of(detail::project(projection, item).bits_, 0).slot;
+                const auto slot = static_cast<std::size_t>(named < slots.count ? named : 0);
+                return std::pair(slots.words + slot, objects_.at(slot));
+            };
+            detail::with_lookahead(static_cast<std::size_t>(last - next), states_.count(), ahead, visit_next);
+        } else {
+            while (next != last) visit_next(0);
         }
-        for (; next != last; ++next) visit_one(*next);
         return rejected;
     }
 
     // -- Taking slots.
 
-    /// Takes a slot, has `fill` prepare it, and only then gives it its next generation. So no handle sees
-    /// a half-made object, and if `fill` throws the slot goes back as it was.
-    template <word Flags> GENREG_INLINE auto issue(auto fill) {
-        constexpr bool is_transient = (Flags & states::transient) != 0;
-        using handle = std::conditional_t<is_transient, frame_handle_type, lease_type>;
+    /// Takes a slot, fills it, and only then gives it its next generation. So no handle sees a half-made
+    /// object, and if a constructor throws the slot goes back as it was.
+    template <word Flags, bool MustSucceed, class... Args> GENREG_INLINE auto issue(Args&&... args) {
+        constexpr bool is_transient = (Flags & states::transient) != 0, is_hollow = (Flags & states::hollow) != 0;
         const auto locked = lock();
-        if (is_transient && transients_.capacity() - transients_.size() <= constructing_) make_room_for_transients();
-        if (!lists_.has_free() && !add_slot()) return handle{};
+        if (is_transient && transients_.room() <= constructing_) [[unlikely]] make_room_for_transients();
+        if (lists_.free_count() == 0 && !add_slot(MustSucceed)) [[unlikely]]
+            return std::conditional_t<is_transient, frame_handle_type, lease_type>{};
         const std::uint32_t slot = lists_.pop_free();
         {
             bool filled = false;
             const detail::at_exit undo([&] {
                 if (!filled) lists_.push_free(slot);
             });
-            fill(slot);
+            if constexpr (!is_hollow) construct(slot, std::forward<Args>(args)...);
+            else (point_at(slot, args), ...);
             filled = true;
         }
         const word state = states::next_generation(states_.get(slot)) | Flags;
         states_.set(slot, state);
         ++identities_;
-        if (state >= states::last_generation) [[unlikely]]
-            ++last_generations_;
-        if ((Flags & states::hollow) != 0) ++hollow_live_;
+        hollow_live_ += is_hollow;
+        if (state >= states::last_generation) [[unlikely]] ++last_generations_;
         const lease_type made = lease_of(slot, state);
         observer_.on_issue(made, frame(), is_transient);
         if constexpr (is_transient) {
-            transients_.push_back({slot, states::identity_of(state)});
-            return handle::make(made.bits_, frame_, true);
+            transients_.push({slot, states::identity_of(state)});
+            return frame_handle_type::make(made.bits_, frame_, true);
         } else {
+            states_.mark(slot);
             return made;
         }
     }
 
     [[nodiscard]] GENREG_INLINE lease_type lease_of(std::size_t slot, word state) const noexcept {
         lease_type made;
-        made.bits_ = static_cast<typename layout::bits_type>((epoch_base_ + slot) << layout::generation_bits |
-                                                             states::generation_of(state));
+        made.bits_ = static_cast<typename layout::bits_type>((epoch_base_ + slot) << layout::generation_bits | states::generation_of(state));
         return made;
     }
 
@@ -1301,23 +1344,29 @@ private:
             guard_.lock();
             --constructing_;
         });
-        if constexpr (requires { ::new (place) T(std::forward<Args>(args)...); })
-            ::new (place) T(std::forward<Args>(args)...);
+        if constexpr (requires { ::new (place) T(std::forward<Args>(args)...); }) ::new (place) T(std::forward<Args>(args)...);
         else ::new (place) T{std::forward<Args>(args)...}; // an aggregate, on compilers that need braces for it
     }
+    void point_at(std::uint32_t slot, T* external) {
+        externals_.provide(slot, memory_);
+        *externals_.at(slot) = external;
+    }
 
-    bool add_slot() {
+    /// Puts a new slot on the free list, unless the registry is full.
+    GENREG_APART bool add_slot(bool must_succeed) {
         const std::size_t slot = states_.count();
+        if (slot == max_slots_ && must_succeed)
+            detail::fail<std::length_error>("the registry is full: all ", slot, " slots are taken (", identities_, " live, ",
+                                            lists_.dying_count(), " waiting to be freed, ", retired_, " retired)");
         if (slot == max_slots_) return false;
-        if (slot == capacity_) grow_to(slot + detail::smaller(detail::larger(slot, 16), max_slots_ - slot));
+        if (slot == capacity_) grow_to(slot + detail::smaller(detail::larger(slot, states::group_size), max_slots_ - slot));
         objects_.provide(slot, memory_);
         observer_.on_new_slot(slot);
         states_.add_free_slot();
         lists_.push_free(static_cast<std::uint32_t>(slot));
         return true;
     }
-
-    GENREG_COLD void grow_to(std::size_t capacity) {
+    void grow_to(std::size_t capacity) {
         states_.reserve(capacity, memory_);
         lists_.reserve(capacity, memory_);
         capacity_ = capacity;
@@ -1326,23 +1375,8 @@ private:
     /// Leaves room for one more transient, and one for each constructor that is running. Dropping the
     /// released ones first keeps churn within a frame at constant memory.
     GENREG_COLD void make_room_for_transients() {
-        std::erase_if(transients_,
-                      [&](command made) { return states::identity_of(states_.get(made.slot)) != made.state; });
-        const std::size_t needed = transients_.size() + constructing_ + 1;
-        if (needed * 2 > transients_.capacity())
-            transients_.reserve(detail::larger(needed * 2, transients_.capacity() * 2) + 32);
-    }
-
-    template <class Handle> GENREG_INLINE Handle or_full(Handle handle) const {
-        if (!handle) [[unlikely]]
-            fail_full();
-        return handle;
-    }
-    [[noreturn]] GENREG_COLD void fail_full() const {
-        const registry_stats now = stats();
-        detail::fail<std::length_error>("the registry is full: all ", max_slots_, " slots are taken (", size(),
-                                        " live objects, ", now.waiting, " waiting to be destroyed, ", now.retired,
-                                        " slots retired)");
+        transients_.keep_if([&](command made) { return states::identity_of(states_.get(made.slot)) == made.state; });
+        transients_.make_room(constructing_ + 1);
     }
 
     // -- The rest.
@@ -1361,10 +1395,9 @@ private:
 
     // Relaxed: the counter only has to give different numbers.
     static std::uint32_t fresh_epoch() noexcept { return detail::next_epoch.fetch_add(1, std::memory_order_relaxed); }
-    void set_epoch(std::uint32_t next) noexcept {
-        epoch_base_ = std::uint64_t{next & layout::max_epoch} << layout::slot_bits;
-    }
+    void set_epoch(std::uint32_t next) noexcept { epoch_base_ = std::uint64_t{next & layout::max_epoch} << layout::slot_bits; }
 
+    static constexpr std::size_t slot_limit = layout::slot_bits == 32 ? layout::max_slot : layout::max_slot + 1;
     template <class Value> using published = typename threading::template published<Value>;
 
     // What resolve reads comes first. A concurrent guard starts a cache line, so writers do not evict it.
@@ -1384,15 +1417,14 @@ private:
     std::size_t constructing_ = 0;                   // constructors that are running
     bool destroying_ = false;                        // a deleter or destructor is running
     bool frames_begun_ = false;
-    detail::vector_of<command, allocator> transients_;
-    GENREG_MAY_BE_EMPTY std::conditional_t<Traits::fenced, detail::fence_schedule<allocator>, detail::no_fences>
-        fences_;
+    detail::list<command, allocator> transients_;
+    GENREG_MAY_BE_EMPTY std::conditional_t<Traits::fenced, detail::fence_schedule<allocator>, detail::no_fences> fences_;
     detail::block_owner<T, allocator> memory_;
     typename threading::template queue<command, allocator> queue_;
     std::size_t max_slots_, capacity_ = 0, retired_ = 0, ignored_collects_ = 0;
 };
 
-/// What `leases()` returns. It finds 64 slots' leases at a time, which spares a branch per empty slot.
+/// What `leases()` returns. It finds a group's leases at once, which spares a branch for each empty slot.
 template <class T, class Traits> template <class Object> class generational_registry<T, Traits>::lease_range {
 public:
     class iterator {
@@ -1404,47 +1436,32 @@ public:
         using iterator_category = std::input_iterator_tag;
 
         iterator() = default;
-        explicit iterator(const generational_registry& owner) noexcept
-            : owner_(&owner), last_(owner.states_.count()), candidates_(owner.states_.without(not_a_lease, 0, last_)) {
-            settle();
-        }
+        explicit iterator(const generational_registry* owner) noexcept : owner_(owner), last_(owner->states_.count()) { ++*this; }
         value_type operator*() const noexcept { return {owner_->lease_of(slot_, state_), *owner_->objects_.at(slot_)}; }
-        iterator& operator++() noexcept {
-            candidates_ &= candidates_ - 1;
-            settle();
+        bool operator==(const iterator& other) const noexcept { return slot_ == other.slot_; }
+        iterator operator++(int) noexcept { return std::exchange(*this, ++iterator(*this)); }
+        GENREG_INLINE iterator& operator++() noexcept {
+            constexpr word not_a_lease = states::transient | states::ended | states::hollow;
+            do {
+                for (; candidates_ == 0; candidates_ = owner_->states_.without(not_a_lease, first_ / states::group_size))
+                    if (first_ += states::group_size; first_ >= last_) return slot_ = SIZE_MAX, *this;
+                slot_ = first_ + static_cast<unsigned>(std::countr_zero(candidates_));
+                candidates_ &= candidates_ - 1;
+                state_ = owner_->states_.get(slot_);
+            } while ((state_ & not_a_lease) != 0); // the loop has released it since the search
             return *this;
         }
-        iterator operator++(int) noexcept { return std::exchange(*this, ++iterator(*this)); }
-        bool operator==(const iterator& other) const noexcept { return slot_ == other.slot_; }
 
     private:
-        static constexpr word not_a_lease = states::transient | states::ended | states::hollow;
-
-        GENREG_INLINE void settle() noexcept {
-            for (;; candidates_ &= candidates_ - 1) {
-                while (candidates_ == 0) [[unlikely]] {
-                    base_ += 64;
-                    if (base_ >= last_) return static_cast<void>(slot_ = SIZE_MAX);
-                    candidates_ = owner_->states_.without(not_a_lease, base_, last_);
-                }
-                slot_ = base_ + static_cast<unsigned>(std::countr_zero(candidates_));
-                state_ = owner_->states_.get(slot_);
-                if ((state_ & not_a_lease) == 0) [[likely]]
-                    return; // else the loop has released it since
-            }
-        }
         const generational_registry* owner_ = nullptr;
-        std::size_t base_ = 0, last_ = 0, slot_ = SIZE_MAX;
-        std::uint64_t candidates_ = 0;
+        std::size_t last_ = 0, first_ = 0 - states::group_size, slot_ = SIZE_MAX;
+        std::uint64_t candidates_ = 0; // of the group that starts at first_
         word state_ = 0;
     };
 
-    explicit lease_range(const generational_registry& owner) noexcept : owner_(&owner) {}
-    [[nodiscard]] iterator begin() const noexcept { return iterator(*owner_); }
+    [[nodiscard]] iterator begin() const noexcept { return iterator(owner); }
     [[nodiscard]] iterator end() const noexcept { return {}; }
-
-private:
-    const generational_registry* owner_;
+    const generational_registry* owner;
 };
 
 /// For anything that a GPU reads: an object outlives its identity until `collect` reports its frame done.
@@ -1467,6 +1484,7 @@ template <class T, class Layout> struct std::hash<genreg::frame_handle<T, Layout
 };
 
 #undef GENREG_INLINE
+#undef GENREG_APART
 #undef GENREG_COLD
 #undef GENREG_PURE
 #undef GENREG_PREFETCH

@@ -1,0 +1,63 @@
+#include "support/harness.hpp"
+#include "support/report.hpp"
+
+#include <fstream>
+#include <iostream>
+#include <string_view>
+
+namespace {
+
+constexpr const char* usage = R"(usage: genreg_bench [options] [Google Benchmark's options]
+  (none)          compare genreg with its peers, and print the ratios
+  --other-inputs  the same, on sizes, stale shares and objects that the goals do not name
+  --grid          time every operation on every kind of registry, without peers
+  --check         run every benchmark once, small, for its result checks alone
+  --chart=FILE    also draw the summary, as SVG
+)";
+
+} // namespace
+
+int main(int argc, char** argv) {
+    bool grid = false;
+    std::string chart;
+    std::vector<std::string> passed_on;
+    for (const std::string_view argument : std::vector<std::string_view>(argv + 1, argv + argc)) {
+        if (argument == "--check") bench::chosen().check_only = true;
+        else if (argument == "--other-inputs") bench::chosen().other_inputs = true;
+        else if (argument == "--grid") grid = true;
+        else if (argument.starts_with("--chart=")) chart = argument.substr(8);
+        else if (argument.starts_with("--benchmark_")) passed_on.emplace_back(argument);
+        else return std::cerr << usage, argument == "--help" ? 0 : 2;
+    }
+    const bool check = bench::chosen().check_only;
+
+    passed_on.insert(passed_on.begin(), {argv[0], "--benchmark_enable_random_interleaving=true",
+                                         grid || check ? "--benchmark_repetitions=1" : "--benchmark_repetitions=7"});
+    std::vector<char*> arguments;
+    for (std::string& each : passed_on) arguments.push_back(each.data());
+    int count = static_cast<int>(arguments.size());
+    benchmark::Initialize(&count, arguments.data());
+    if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
+
+    if (!grid) {
+        bench::add_release();
+        bench::add_resolve();
+        bench::add_unoptimised_resolve();
+        bench::add_frame();
+        bench::add_iteration();
+        bench::add_threads();
+        bench::add_sweeps();
+    }
+    if (grid || check) bench::add_operations();
+
+    bench::stay_on_core(0);
+    bench::ratio_reporter reporter;
+    const std::size_t ran = benchmark::RunSpecifiedBenchmarks(&reporter);
+    if (check) std::cout << ran << " benchmarks gave the right results\n";
+    else reporter.print(std::cout);
+
+    if (chart.empty()) return ran != 0 ? 0 : 1;
+    std::ofstream file(chart);
+    bench::write_chart(file, reporter.summaries());
+    if (!file.flush()) return std::cerr << "cannot write " << chart << '\n', 1;
+}

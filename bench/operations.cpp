@@ -1,0 +1,1 @@
+namespace bench { void add_operations() {} }

@@ -1,0 +1,149 @@
+// The baseline, and the fastest checked design among the slot maps measured: one reserved vector of
+// {object, generation} with an intrusive free list. It has no stable addresses, epochs or statuses.
+// Frozen: a change here changes every published ratio.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <deque>
+#include <memory>
+#include <vector>
+
+namespace bench {
+
+/// With `Prefetch`, the batch calls look ahead as genreg's do. That variant is outside the goals.
+template <class T, bool Prefetch = false> class flat_slot_map {
+public:
+    struct handle {
+        std::uint32_t slot, generation;
+    };
+    struct frame_handle {
+        std::uint64_t frame;
+        handle named;
+    };
+
+    explicit flat_slot_map(std::size_t capacity) { entries_.reserve(capacity); }
+    flat_slot_map(const flat_slot_map&) = delete;
+    flat_slot_map& operator=(const flat_slot_map&) = delete;
+    ~flat_slot_map() {
+        for (entry& each : entries_)
+            if (each.generation % 2 == 1) std::destroy_at(&each.object);
+    }
+
+    handle acquire(std::uint64_t value) {
+        if (free_ == none) {
+            free_ = static_cast<std::uint32_t>(size_++);
+            entries_.emplace_back();
+        }
+        const std::uint32_t slot = free_;
+        entry& taken = entries_[slot];
+        free_ = taken.next_free;
+        std::construct_at(&taken.object, value);
+        return {slot, ++taken.generation};
+    }
+    frame_handle create(std::uint64_t value) {
+        transients_.push_back(acquire(value));
+        return {frame_, transients_.back()};
+    }
+
+    T* resolve(handle wanted) {
+        entry* const entries = entries_.data();
+        if (wanted.slot >= size_) return nullptr;
+        entry& found = entries[wanted.slot];
+        return found.generation == wanted.generation ? &found.object : nullptr;
+    }
+    T* resolve(frame_handle wanted) { return wanted.frame == frame_ ? resolve(wanted.named) : nullptr; }
+
+    template <class Item, class Visit>
+    std::size_t resolve_each(const std::vector<Item>& items, Visit visit, handle Item::*member) {
+        std::size_t rejected = 0;
+        const std::size_t count = items.size(), ahead = lookahead_end(count);
+        for (std::size_t index = 0; index != count; ++index) {
+            if (Prefetch && index < ahead) prefetch(items[index + distance].*member);
+            if (T* const found = resolve(items[index].*member)) visit(items[index], *found);
+            else ++rejected;
+        }
+        return rejected;
+    }
+
+    bool release(handle wanted) { return erase(entries_.data(), size_, free_, wanted); }
+    void defer_release(handle wanted) { queue_.push_back(wanted); }
+    std::size_t drain() { return erase_all(queue_); }
+    std::size_t begin_frame(std::uint64_t id) {
+        frame_ = id;
+        drain();
+        return erase_all(transients_);
+    }
+
+    void release_after_fence(handle wanted) { fenced_.push_back({frame_, wanted}); }
+    std::size_t collect(std::uint64_t completed) {
+        entry* const entries = entries_.data();
+        const std::size_t size = size_;
+        std::uint32_t first_free = free_;
+        std::size_t erased = 0;
+        for (; !fenced_.empty() && fenced_.front().frame <= completed; fenced_.pop_front())
+            erased += erase(entries, size, first_free, fenced_.front().named);
+        free_ = first_free;
+        return erased;
+    }
+
+private:
+    static constexpr std::uint32_t none = UINT32_MAX;
+    static constexpr std::size_t distance = 32;
+
+    struct entry { // the generation is odd while there is an object
+        entry() : next_free(none) {}
+        entry(const entry&) : entry() { std::abort(); } // the vector is reserved, and never moves
+        entry& operator=(const entry&) = delete;
+        ~entry() {} // NOLINT(modernize-use-equals-default): a defaulted one is deleted for the union
+        union {
+            T object;
+            std::uint32_t next_free;
+        };
+        std::uint32_t generation = 0;
+    };
+
+    static bool erase(entry* entries, std::size_t size, std::uint32_t& first_free, handle wanted) {
+        if (wanted.slot >= size || entries[wanted.slot].generation != wanted.generation) return false;
+        entry& found = entries[wanted.slot];
+        std::destroy_at(&found.object);
+        ++found.generation;
+        found.next_free = first_free;
+        first_free = wanted.slot;
+        return true;
+    }
+
+    // The members are held in locals; reloading them after each store made this up to 3x slower.
+    std::size_t erase_all(std::vector<handle>& handles) {
+        entry* const entries = entries_.data();
+        const handle* const first = handles.data();
+        const std::size_t size = size_, count = handles.size(), ahead = lookahead_end(count);
+        std::uint32_t first_free = free_;
+        std::size_t erased = 0;
+        for (std::size_t index = 0; index != count; ++index) {
+            if (Prefetch && index < ahead) prefetch(first[index + distance]);
+            erased += erase(entries, size, first_free, first[index]);
+        }
+        free_ = first_free;
+        handles.clear();
+        return erased;
+    }
+
+    [[nodiscard]] std::size_t lookahead_end(std::size_t count) const {
+        return size_ >= 8192 && count > distance ? count - distance : 0;
+    }
+    [[gnu::always_inline]] void prefetch(handle wanted) const {
+        __builtin_prefetch(entries_.data() + wanted.slot);
+        __builtin_prefetch(&entries_.data()[wanted.slot].generation);
+    }
+
+    std::vector<entry> entries_;
+    std::vector<handle> queue_, transients_;
+    std::deque<frame_handle> fenced_;
+    std::size_t size_ = 0; // the vector's own size() would cost a multiplication
+    std::uint32_t free_ = none;
+    std::uint64_t frame_ = 0;
+};
+
+} // namespace bench

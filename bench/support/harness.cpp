@@ -1,0 +1,82 @@
+#include "harness.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace bench {
+
+settings& chosen() {
+    static settings instance;
+    return instance;
+}
+
+bool stopwatch::wants_more(std::size_t operations) {
+    return ++rounds_ <= 2 || (!chosen().check_only && operations_ < operations);
+}
+
+void stopwatch::record(std::size_t operations, std::chrono::nanoseconds taken) {
+    if (rounds_ == 1) return;
+    operations_ += operations;
+    taken_ += taken;
+}
+
+double stopwatch::nanoseconds_each() const {
+    return static_cast<double>(taken_.count()) / static_cast<double>(operations_);
+}
+
+std::string count_name(std::size_t count) {
+    if (count != 0 && count % mebi == 0) return std::to_string(count / mebi) + " Mi";
+    return count != 0 && count % kibi == 0 ? std::to_string(count / kibi) + " Ki" : std::to_string(count);
+}
+
+std::string cell::name(const std::string& object) const {
+    return object + ", " + count_name(live) + ", " + std::to_string(stale_percent) + "% stale";
+}
+
+std::vector<cell> cells() {
+    if (chosen().check_only) return {{kibi, 0}, {16 * kibi, 25}};
+    if (chosen().other_inputs) return {{300, 5}, {5000, 50}, {20000, 5}, {250000, 50}, {2000000, 5}};
+    return {{kibi, 0}, {kibi, 25}, {64 * kibi, 0}, {64 * kibi, 25}, {mebi, 0}, {mebi, 25}};
+}
+
+void add(const std::string& workload, const std::string& cell_name, const std::string& contender,
+         std::function<void(stopwatch&)> run) {
+    const auto measure = [run = std::move(run)](benchmark::State& state) {
+        for ([[maybe_unused]] const auto once : state) {
+            stopwatch watch;
+            run(watch);
+            state.SetIterationTime(watch.nanoseconds_each() * 1e-9);
+        }
+    };
+    const std::string name = workload + "|" + cell_name + "|" + contender;
+    benchmark::RegisterBenchmark(name.c_str(), measure)->Iterations(1)->UseManualTime();
+}
+
+void expect(bool holds, const char* what) {
+    if (holds) return;
+    std::fprintf(stderr, "a benchmark's result is wrong: %s\n", what);
+    std::abort();
+}
+
+void stay_on_core([[maybe_unused]] std::size_t which) {
+#ifdef __linux__
+    static const std::vector<std::size_t> cores = [] {
+        cpu_set_t allowed;
+        sched_getaffinity(0, sizeof allowed, &allowed);
+        std::vector<std::size_t> found;
+        for (std::size_t core = 0; core != CPU_SETSIZE; ++core)
+            if (CPU_ISSET(core, &allowed)) found.push_back(core);
+        return found;
+    }();
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(cores[which % cores.size()], &one);
+    sched_setaffinity(0, sizeof one, &one);
+#endif
+}
+
+} // namespace bench
