@@ -1,1 +1,3 @@
-namespace bench { void add_operations() {} }
+namespace bench {
+void add_operations() {}
+} // namespace bench

@@ -53,7 +53,8 @@ template <class Map, class Object> auto drain(cell shape) {
             const std::size_t good = pool.pick(shape.live / 2);
             for (const auto handle : pool.picked) pool.map.defer_release(handle);
             destroyed_sum = 0;
-            expect(watch.time(pool.picked.size(), [&map = pool.map] { return map.drain(); }) == good, "a drain's count");
+            expect(watch.time(pool.picked.size(), [&map = pool.map] { return map.drain(); }) == good,
+                   "a drain's count");
             expect(!Object::has_destructor || destroyed_sum >= good, "a drain's destructors");
             pool.refill();
         }
@@ -68,16 +69,17 @@ template <class Map> auto fenced(cell shape) {
         const auto run_frame = [&](stopwatch& into) {
             const std::uint64_t frame = good.size() + 1;
             good.push_back(pool.pick(shape.live / 4));
-            const std::size_t collected = into.time(pool.picked.size(), [&map = pool.map, &picked = pool.picked, frame] {
-                map.begin_frame(frame);
-                for (const auto handle : picked) map.release_after_fence(handle);
-                return map.collect(frame - 2);
-            });
+            const std::size_t collected =
+                into.time(pool.picked.size(), [&map = pool.map, &picked = pool.picked, frame] {
+                    map.begin_frame(frame);
+                    for (const auto handle : picked) map.release_after_fence(handle);
+                    return map.collect(frame - 2);
+                });
             expect(collected == good[good.size() - 3], "a collect's count");
             pool.refill();
         };
         stopwatch untimed;
-        run_frame(untimed);
+        for (int frame = 0; frame != 6; ++frame) run_frame(untimed); // until both sides' lists stop touching new memory
         while (watch.wants_more(mebi / 2)) run_frame(watch);
     };
 }

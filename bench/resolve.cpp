@@ -27,7 +27,9 @@ template <class Map, class Object> auto draw_list(cell shape) {
         while (watch.wants_more(mebi)) {
             const auto [keys, rejected] = watch.time(draws.size(), [&] {
                 std::uint64_t total = 0;
-                const auto visit = [&total](const draw& item, const Object& object) { total += sort_key(object, item.mesh); };
+                const auto visit = [&total](const draw& item, const Object& object) {
+                    total += sort_key(object, item.mesh);
+                };
                 const std::size_t skipped = stream.map.resolve_each(draws, visit, &draw::material);
                 return std::pair(total, skipped);
             });

@@ -80,7 +80,8 @@ template <class Map> auto resolve_during_churn(cell shape) {
         const busy_thread churn([&map = stream.map] {
             for (int pair = 0; pair != 10; ++pair) map.release(map.acquire(0U));
             const auto resume = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
-            while (std::chrono::steady_clock::now() < resume) {}
+            while (std::chrono::steady_clock::now() < resume) {
+            }
         });
         time_resolves(stream, watch, stream_length);
     };

@@ -26,7 +26,8 @@ void stroke(std::ostream& out, double x1, int y1, double x2, int y2, const char*
 
 void write_chart(std::ostream& out, const std::vector<summary>& summaries) {
     const int bottom = top + row_height * static_cast<int>(summaries.size());
-    out << std::setprecision(3) << "<svg xmlns='http://www.w3.org/2000/svg' width='" << width << "' height='" << bottom + 30
+    out << std::setprecision(3) << "<svg xmlns='http://www.w3.org/2000/svg' width='" << width << "' height='"
+        << bottom + 30
         << "' font-family='sans-serif' font-size='13' fill='#222'>\n<rect width='100%' height='100%' fill='white'/>\n";
     text(out, width / 2.0, 22, "middle", "Speed as a multiple of the fastest checked peer, in one run");
     text(out, width / 2.0, 42, "middle", "Bar: geometric mean. Line: worst to best cell, cut off at 16x.");

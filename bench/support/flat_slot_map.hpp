@@ -31,8 +31,8 @@ public:
             if (each.generation % 2 == 1) std::destroy_at(&each.object);
     }
 
-    handle acquire(std::uint64_t value) {
-        if (free_ == none) {
+    [[gnu::always_inline]] handle acquire(std::uint64_t value) {
+        if (free_ == none) [[unlikely]] {
             free_ = static_cast<std::uint32_t>(size_++);
             entries_.emplace_back();
         }
@@ -42,9 +42,10 @@ public:
         std::construct_at(&taken.object, value);
         return {slot, ++taken.generation};
     }
-    frame_handle create(std::uint64_t value) {
-        transients_.push_back(acquire(value));
-        return {frame_, transients_.back()};
+    [[gnu::always_inline]] frame_handle create(std::uint64_t value) {
+        const handle made = acquire(value);
+        transients_.emplace_back() = made; // push_back goes through the stack with clang, and stalls
+        return {frame_, made};
     }
 
     T* resolve(handle wanted) {
@@ -56,7 +57,7 @@ public:
     T* resolve(frame_handle wanted) { return wanted.frame == frame_ ? resolve(wanted.named) : nullptr; }
 
     template <class Item, class Visit>
-    std::size_t resolve_each(const std::vector<Item>& items, Visit visit, handle Item::*member) {
+    std::size_t resolve_each(const std::vector<Item>& items, Visit visit, handle Item::* member) {
         std::size_t rejected = 0;
         const std::size_t count = items.size(), ahead = lookahead_end(count);
         for (std::size_t index = 0; index != count; ++index) {
@@ -76,7 +77,7 @@ public:
         return erase_all(transients_);
     }
 
-    void release_after_fence(handle wanted) { fenced_.push_back({frame_, wanted}); }
+    void release_after_fence(handle wanted) { fenced_.emplace_back() = {frame_, wanted}; }
     std::size_t collect(std::uint64_t completed) {
         entry* const entries = entries_.data();
         const std::size_t size = size_;
@@ -104,7 +105,8 @@ private:
         std::uint32_t generation = 0;
     };
 
-    static bool erase(entry* entries, std::size_t size, std::uint32_t& first_free, handle wanted) {
+    [[gnu::always_inline]] static bool erase(entry* entries, std::size_t size, std::uint32_t& first_free,
+                                             handle wanted) {
         if (wanted.slot >= size || entries[wanted.slot].generation != wanted.generation) return false;
         entry& found = entries[wanted.slot];
         std::destroy_at(&found.object);

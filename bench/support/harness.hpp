@@ -51,7 +51,7 @@ struct cell {
 
 /// What the command line asked for.
 struct settings {
-    bool check_only = false; // every benchmark once, small, for its result checks
+    bool check_only = false;   // every benchmark once, small, for its result checks
     bool other_inputs = false; // sizes, stale shares and objects that the goals do not name
 };
 settings& chosen();

@@ -34,7 +34,8 @@ std::optional<double> geometric_mean(const std::vector<double>& values) {
 void print_rows(std::ostream& out, const std::vector<std::vector<std::string>>& rows) {
     std::vector<std::size_t> widths(rows.front().size(), 3);
     for (const auto& row : rows)
-        for (std::size_t column = 0; column != row.size(); ++column) widths[column] = std::max(widths[column], row[column].size());
+        for (std::size_t column = 0; column != row.size(); ++column)
+            widths[column] = std::max(widths[column], row[column].size());
     for (const auto& row : rows) {
         for (std::size_t column = 0; column != widths.size(); ++column)
             out << "| " << (column == 0 ? std::left : std::right) << std::setw(static_cast<int>(widths[column]))
@@ -91,7 +92,10 @@ struct ratio_reporter::table {
         for (const std::string& ours : rated) {
             auto& row = rows.emplace_back(1, "mean speed of " + ours + " against");
             for (const std::string& each : contenders)
-                row.push_back(figure(geometric_mean(ratios(ours, [&](const std::string& other) { return other == each && !is_ours(each); })), "x"));
+                row.push_back(
+                    figure(geometric_mean(
+                               ratios(ours, [&](const std::string& other) { return other == each && !is_ours(each); })),
+                           "x"));
         }
         out << "\n### " << workload << "\n\n";
         print_rows(out, rows);
@@ -111,7 +115,8 @@ void ratio_reporter::ReportRuns(const std::vector<Run>& runs) {
 std::vector<ratio_reporter::table> ratio_reporter::tables() const {
     std::vector<table> all;
     for (auto [order, each] : by_registration_) {
-        auto found = std::find_if(all.begin(), all.end(), [&name = each.workload](const table& known) { return known.workload == name; });
+        auto found = std::find_if(all.begin(), all.end(),
+                                  [&name = each.workload](const table& known) { return known.workload == name; });
         table& into = found != all.end() ? *found : all.emplace_back();
         into.workload = each.workload;
         add_once(into.cells, each.cell);
@@ -139,7 +144,8 @@ std::vector<summary> ratio_reporter::summaries() const {
 
 void ratio_reporter::print(std::ostream& out) const {
     for (const table& each : tables()) each.print(out);
-    std::vector<std::vector<std::string>> rows{{"speed against the fastest checked peer", "mean", "worst cell", "best cell"}};
+    std::vector<std::vector<std::string>> rows{
+        {"speed against the fastest checked peer", "mean", "worst cell", "best cell"}};
     for (const summary& each : summaries())
         rows.push_back({each.name, figure(each.mean, "x"), figure(each.worst, "x"), figure(each.best, "x")});
     if (rows.size() == 1) return;

@@ -149,7 +149,8 @@ struct multi_threaded {
         }
 
         std::mutex mutex_;
-        std::vector<std::uint32_t, rebound<std::uint32_t, Allocator>> pins_; // per slot, up to the highest that was ever pinned
+        std::vector<std::uint32_t, rebound<std::uint32_t, Allocator>>
+            pins_; // per slot, up to the highest that was ever pinned
         std::thread::id sweeper_;
         bool sweeper_released_ = false;
     };

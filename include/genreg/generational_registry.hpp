@@ -28,6 +28,7 @@
 #define GENREG_APART [[gnu::noinline]]
 #define GENREG_COLD [[gnu::cold, gnu::noinline]]
 #define GENREG_PURE [[gnu::pure]]
+
 #define GENREG_PREFETCH(address) __builtin_prefetch(address)
 #define GENREG_ASSUME(fact) ((fact) ? void() : __builtin_unreachable())
 #elif defined(_MSC_VER) && defined(_M_X64) && !defined(_M_ARM64EC)
@@ -46,6 +47,12 @@ extern "C" void _mm_prefetch(const char*, int);
 #define GENREG_PURE
 #define GENREG_PREFETCH(address) static_cast<void>(address)
 #define GENREG_ASSUME(fact) void()
+#endif
+
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) // the others unroll unasked
+#define GENREG_UNROLL _Pragma("GCC unroll 4")
+#else
+#define GENREG_UNROLL
 #endif
 
 #ifdef _MSC_VER
@@ -149,7 +156,7 @@ protected:
     Bits bits_ = 0;
 
 private:
-    [[nodiscard]] constexpr std::uint32_t field(unsigned shift, std::uint32_t mask) const noexcept {
+    [[nodiscard]] GENREG_INLINE constexpr std::uint32_t field(unsigned shift, std::uint32_t mask) const noexcept {
         return static_cast<std::uint32_t>(std::uint64_t{bits_} >> shift & mask);
     }
 };
@@ -293,8 +300,9 @@ struct no_observer {
     static void on_defer(const auto&... /*registry, handle, site*/) noexcept {}
     GENREG_INLINE static void on_reject(const auto&... /*registry, handle, status, call, site*/) noexcept {}
     static void on_sweep() noexcept {}
+    static void on_epoch() noexcept {}
     static void on_swept(const auto&... /*slots, count*/) noexcept {}
-    static void on_drained(const auto&... /*frame, stale*/) noexcept {}
+    static void on_drained(const auto&... /*stale*/) noexcept {}
     static void on_frame(const auto&... /*frame, waiting*/) noexcept {}
     GENREG_INLINE static void on_destroy(std::uint32_t /*slot*/, auto destroy) noexcept { destroy(); }
 };
@@ -339,7 +347,9 @@ inline std::atomic<std::uint32_t> next_epoch{1};
 struct message {
     char text[200] = "genreg: ";
     void add(const char* part) { std::snprintf(text + std::strlen(text), sizeof text - std::strlen(text), "%s", part); }
-    void add(unsigned long long part) { std::snprintf(text + std::strlen(text), sizeof text - std::strlen(text), "%llu", part); }
+    void add(unsigned long long part) {
+        std::snprintf(text + std::strlen(text), sizeof text - std::strlen(text), "%llu", part);
+    }
 };
 
 /// Throws, or prints and aborts where Error is void or there are no exceptions.
@@ -473,7 +483,7 @@ public:
     static constexpr unsigned generation_shift = sizeof(word) * 8 - Layout::generation_bits;
     static constexpr word last_generation = ~word{0} << generation_shift;
 
-    static constexpr word generation_of(word state) noexcept { return state >> generation_shift; }
+    GENREG_INLINE static constexpr word generation_of(word state) noexcept { return state >> generation_shift; }
     static constexpr word next_generation(word state) noexcept { return (state | ~last_generation) + 1; }
     /// The word that the occupant's handle asks for, whether or not the occupant has an object.
     static constexpr word identity_of(word state) noexcept { return state & ~(hollow | building); }
@@ -489,8 +499,8 @@ public:
         GENREG_INLINE void set(std::size_t slot, word state) const noexcept { words[slot] = stored{state}; }
     };
     [[nodiscard]] GENREG_INLINE view now() const noexcept { return {count_, words_}; }
-    [[nodiscard]] std::size_t count() const noexcept { return count_; }
-    [[nodiscard]] word get(std::size_t slot) const noexcept { return now().get(slot); }
+    [[nodiscard]] GENREG_INLINE std::size_t count() const noexcept { return count_; }
+    [[nodiscard]] GENREG_INLINE word get(std::size_t slot) const noexcept { return now().get(slot); }
     void set(std::size_t slot, word state) noexcept { now().set(slot, state); }
 
     /// Searches go a group of slots at a time. Bit i tells whether slot i of the group has none of `flags`.
@@ -518,7 +528,8 @@ public:
     void reserve(std::size_t capacity, auto& memory) {
         const std::size_t words = groups(capacity) * group_size;
         auto* const fresh = memory.template allocate<element>(words + groups(capacity) / sizeof(word) + 1);
-        for (std::size_t slot = 0, used = groups(count_) * group_size; slot != used; ++slot) ::new (fresh + slot) element(words_[slot]);
+        for (std::size_t slot = 0, used = groups(count_) * group_size; slot != used; ++slot)
+            ::new (fresh + slot) element(words_[slot]);
         const flag* const old_marks = std::exchange(marks_, reinterpret_cast<flag*>(fresh + words));
         if (old_marks != nullptr) std::memcpy(marks_, old_marks, groups(count_));
         memory.template replace<Threading>(words_, fresh);
@@ -526,7 +537,8 @@ public:
     void add_free_slot() noexcept {
         const std::size_t slot = count_;
         if (slot % group_size == 0) {
-            for (std::size_t index = 0; index != group_size; ++index) ::new (words_ + slot + index) element(stored{ended});
+            for (std::size_t index = 0; index != group_size; ++index)
+                ::new (words_ + slot + index) element(stored{ended});
             marks_[slot / group_size] = flag{0};
         }
         count_ = slot + 1;
@@ -540,7 +552,9 @@ private:
             for (unsigned index = 0; index != 32; ++index) at[index] = 1U << index;
         }
     } bit{};
-    static constexpr std::size_t groups(std::size_t slots) noexcept { return slots / group_size + (slots % group_size != 0); }
+    static constexpr std::size_t groups(std::size_t slots) noexcept {
+        return slots / group_size + (slots % group_size != 0);
+    }
 
     typename Threading::template published<std::size_t> count_{0};
     typename Threading::template published<element*> words_{nullptr};
@@ -558,7 +572,8 @@ public:
         const std::uintptr_t* origins;
         std::size_t padding;
         [[nodiscard]] GENREG_INLINE E* at(std::size_t index) const noexcept {
-            if (origins == nullptr) return block + index;
+            if (origins == nullptr) [[likely]]
+                return block + index;
             return reinterpret_cast<E*>(origins[(index + padding) / page_size] + index * sizeof(E));
         }
     };
@@ -582,7 +597,8 @@ private:
             const std::size_t pages = page * 2 + 4, block_pages = (block_size_ + padding_) / page_size;
             auto* const fresh = memory.template allocate<std::uintptr_t>(pages);
             for (std::size_t each = 0; each != pages; ++each) fresh[each] = each < pages_ ? origins_[each] : absent;
-            for (std::size_t each = 0; each != block_pages; ++each) fresh[each] = reinterpret_cast<std::uintptr_t>(block_);
+            for (std::size_t each = 0; each != block_pages; ++each)
+                fresh[each] = reinterpret_cast<std::uintptr_t>(block_);
             memory.template replace<Threading>(origins_, fresh);
             pages_ = pages;
         }
@@ -618,7 +634,9 @@ public:
     [[nodiscard]] std::uint32_t dying(std::size_t position) const noexcept { return std::uint32_t(oldest_[position]); }
     /// To append, write from here (one entry too many, if that saves a branch), then commit.
     [[nodiscard]] slot_index* dying_end() const noexcept { return newest_end_; }
-    void commit_dying(std::size_t count) noexcept { newest_end_ += count; }
+    slot_index* commit_dying(std::size_t count) noexcept { return std::exchange(newest_end_, newest_end_ + count); }
+    [[nodiscard]] slot_index* free_top() const noexcept { return top_; }
+    slot_index* commit_free(std::size_t count) noexcept { return top_ -= count; }
 
     /// How many of `wanted` calls of pop_dying may follow; at least one.
     std::size_t allow_pops(std::size_t wanted) noexcept {
@@ -674,7 +692,8 @@ public:
     }
     /// The number of ripe slots, once the frames up to `completed` are done.
     std::size_t ripen(std::uint64_t completed) noexcept {
-        for (batch* each = batches_.begin() + next_; each != batches_.end() && each->frame <= completed; ++each, ++next_) {
+        for (batch* each = batches_.begin() + next_; each != batches_.end() && each->frame <= completed;
+             ++each, ++next_) {
             sealed_ -= each->count;
             ripe_ += std::exchange(each->count, 0);
         }
@@ -734,20 +753,9 @@ struct single_threaded {
     };
 };
 
-/// Calls `work(i)` for each i below `count`, and `prefetch(i)` some way ahead of it. A pool of fewer than
-/// 8 Ki slots is in cache, where a prefetch is only more work.
-inline constexpr std::size_t prefetch_distance = 32;
-GENREG_INLINE void with_lookahead(std::size_t count, std::size_t slots, auto prefetch, auto work) {
-    std::size_t index = 0;
-    if (slots >= 8192)
-        for (; index + prefetch_distance < count; ++index) {
-            const auto [first, second] = prefetch(index + prefetch_distance);
-            GENREG_PREFETCH(first);
-            if (second != nullptr) GENREG_PREFETCH(second);
-            work(index);
-        }
-    for (; index != count; ++index) work(index);
-}
+// A pool of fewer slots than this is in cache, where a prefetch is only more work. The distances, in
+// items, cover a trip to memory: matching a word takes much less time than using an object.
+inline constexpr std::size_t prefetch_from_slots = 8192, words_ahead = 128, objects_ahead = 32;
 
 /// The default projection, and std::invoke for projections: <functional> is slow to compile.
 struct identity {
@@ -829,7 +837,7 @@ public:
     template <class... Args> resolve_result<T> emplace(lease_type handle, Args&&... args) {
         const auto locked = lock();
         const auto [slot, state] = command_for(handle);
-        if (state == 0 || states_.get(slot) != (state | states::hollow)) return look_up_quietly(handle);
+        if (state == 0 || states_.get(slot) != (state | states::hollow)) return look_up<T, true>(handle);
         word lifted = states::building;
         states_.set(slot, state | states::hollow | states::building);
         const detail::at_exit finish([&, built = slot] {
@@ -851,36 +859,43 @@ public:
 
     /// This frame's view of an object that someone else owns and keeps alive. It takes a slot.
     [[nodiscard]] frame_handle_type import_external(T& object) {
-        return issue<states::transient | states::hollow, true>(std::addressof(object));
+        return issue < states::transient | states::hollow, true > (std::addressof(object));
     }
 
     // -- Using them. A resolved pointer is good until its object is destroyed.
 
-    [[nodiscard]] GENREG_INLINE resolve_result<T> resolve(lease_type handle, site at = site::here()) noexcept {
+    [[nodiscard]] GENREG_INLINE resolve_result<T> resolve(const lease_type& handle, site at = site::here()) noexcept {
         return look_up<T>(handle, at);
     }
-    [[nodiscard]] GENREG_INLINE resolve_result<T> resolve(frame_handle_type handle, site at = site::here()) noexcept {
+    [[nodiscard]] GENREG_INLINE resolve_result<T> resolve(const frame_handle_type& handle,
+                                                          site at = site::here()) noexcept {
         return look_up<T>(handle, at);
     }
-    [[nodiscard]] GENREG_INLINE resolve_result<const T> resolve(lease_type handle, site at = site::here()) const noexcept {
+    [[nodiscard]] GENREG_INLINE resolve_result<const T> resolve(const lease_type& handle,
+                                                                site at = site::here()) const noexcept {
         return look_up<const T>(handle, at);
     }
-    [[nodiscard]] GENREG_INLINE resolve_result<const T> resolve(frame_handle_type handle, site at = site::here()) const noexcept {
+    [[nodiscard]] GENREG_INLINE resolve_result<const T> resolve(const frame_handle_type& handle,
+                                                                site at = site::here()) const noexcept {
         return look_up<const T>(handle, at);
     }
 
     /// What `resolve` would say, for asking on purpose: diagnostics does not count it as a rejection.
-    [[nodiscard]] resolve_status status(lease_type handle) const noexcept { return look_up_quietly(handle).status(); }
-    [[nodiscard]] resolve_status status(frame_handle_type handle) const noexcept { return look_up_quietly(handle).status(); }
+    [[nodiscard]] resolve_status status(lease_type handle) const noexcept { return look_up<T, true>(handle).status(); }
+    [[nodiscard]] resolve_status status(frame_handle_type handle) const noexcept {
+        return look_up<T, true>(handle).status();
+    }
 
     /// Calls `visit(item, object)` for each item whose handle resolves at its turn, in order. Returns how
     /// many did not. To prefetch, it also applies `projection` to items that it has not reached yet.
     template <class Projection = detail::identity>
-    GENREG_INLINE std::size_t resolve_each(auto&& items, auto&& visit, Projection projection = {}, site at = site::here()) {
+    GENREG_INLINE std::size_t resolve_each(auto&& items, auto&& visit, Projection projection = {},
+                                           site at = site::here()) {
         return visit_each<T>(items, visit, projection, at);
     }
     template <class Projection = detail::identity>
-    GENREG_INLINE std::size_t resolve_each(auto&& items, auto&& visit, Projection projection = {}, site at = site::here()) const {
+    GENREG_INLINE std::size_t resolve_each(auto&& items, auto&& visit, Projection projection = {},
+                                           site at = site::here()) const {
         return visit_each<const T>(items, visit, projection, at);
     }
 
@@ -893,7 +908,7 @@ public:
     [[nodiscard]] auto pin(lease_type handle, site at = site::here())
         requires threading::concurrent
     {
-        auto pinned = guard_.pin(handle.slot(), [&] { return look_up_quietly(handle); });
+        auto pinned = guard_.pin(handle.slot(), [&] { return look_up<T, true>(handle); });
         if (!pinned) observer_.on_reject(*this, handle, pinned.status(), "pin", at);
         return pinned;
     }
@@ -901,8 +916,12 @@ public:
     // -- Ending them. A plain registry destroys the object at once; a fenced one leaves that to `collect`.
 
     /// Ends the identity now, or says why not and changes nothing. Never allocates.
-    GENREG_INLINE release_result release(lease_type handle, site at = site::here()) noexcept { return release_now(handle, at); }
-    GENREG_INLINE release_result release(frame_handle_type handle, site at = site::here()) noexcept { return release_now(handle, at); }
+    GENREG_INLINE release_result release(lease_type handle, site at = site::here()) noexcept {
+        return release_now(handle, at);
+    }
+    GENREG_INLINE release_result release(frame_handle_type handle, site at = site::here()) noexcept {
+        return release_now(handle, at);
+    }
 
     /// Queues a release for the next drain. Until then the handle is as good as before.
     void defer_release(lease_type handle, site at = site::here()) { enqueue(handle, at); }
@@ -982,6 +1001,7 @@ public:
         set_epoch(next);
         frame_ = 0;
         frames_begun_ = false;
+        observer_.on_epoch();
     }
 
     // -- Asking.
@@ -993,7 +1013,9 @@ public:
     }
     [[nodiscard]] bool empty() const noexcept { return size() == 0; }
     [[nodiscard]] std::uint64_t frame() const noexcept { return frame_; }
-    [[nodiscard]] std::uint32_t epoch() const noexcept { return static_cast<std::uint32_t>(epoch_base_ >> layout::slot_bits); }
+    [[nodiscard]] std::uint32_t epoch() const noexcept {
+        return static_cast<std::uint32_t>(epoch_base_ >> layout::slot_bits);
+    }
     [[nodiscard]] registry_stats stats() const noexcept {
         const auto locked = lock();
         return {.queued = queue_.size(),
@@ -1022,65 +1044,93 @@ private:
 
     // The flags of a key never come from the handle's bits, so no bit pattern can ask for a dead slot.
     [[nodiscard]] GENREG_INLINE key key_of(std::uint64_t bits, std::uint64_t flags) const noexcept {
-        return {(bits >> layout::generation_bits) - epoch_base_, static_cast<word>((bits << states::generation_shift) + flags)};
+        return {(bits >> layout::generation_bits) - epoch_base_,
+                static_cast<word>((bits << states::generation_shift) + flags)};
     }
     // For a handle of this frame, `transient` or (for a view) 0; more for a handle of another frame.
-    [[nodiscard]] GENREG_INLINE std::uint64_t flags_of(frame_handle_type handle) const noexcept { return handle.stamp_ - frame_ * 2; }
-    [[nodiscard]] GENREG_INLINE static std::uint64_t flags_of(lease_type /*handle*/) noexcept { return 0; }
+    [[nodiscard]] GENREG_INLINE std::uint64_t flags_of(const frame_handle_type& handle) const noexcept {
+        return handle.stamp_ - frame_ * 2;
+    }
+    [[nodiscard]] GENREG_INLINE static std::uint64_t flags_of(const lease_type& /*handle*/) noexcept { return 0; }
 
     /// The flags of a handle that may release. A view may not.
-    template <class Handle> static constexpr word owner_flags = std::is_same_v<Handle, lease_type> ? 0 : states::transient;
+    template <class Handle>
+    static constexpr word owner_flags = std::is_same_v<Handle, lease_type> ? 0 : states::transient;
 
     template <class Handle> [[nodiscard]] GENREG_INLINE command command_for(Handle handle) const noexcept {
         const key wanted = key_of(handle.bits_, owner_flags<Handle>);
-        if (flags_of(handle) != owner_flags<Handle> || wanted.slot >= states_.count()) [[unlikely]] return {0, 0};
+        if (flags_of(handle) != owner_flags<Handle> || wanted.slot >= states_.count()) [[unlikely]]
+            return {0, 0};
         return {static_cast<std::uint32_t>(wanted.slot), wanted.state};
     }
 
     // -- The one release path.
 
-    /// Ends the identity that `target` names, if it is live. It does not branch on the match, because stale
-    /// commands come in no order that a CPU can predict. These are all its callers:
+    /// Ends the identity that `target` names, and returns 1 if it was live, else 0. `Unpredictable` does that
+    /// without a branch, for where stale commands come in no order that a CPU can learn. All its callers:
     ///
     ///     release -----------------------------------------> release_now --+
     ///     drain, begin_frame ------> drain_queue --------+                 +--> end_identity
     ///     begin_frame -------------> expire_transients --+--> end_each ----+
     ///     clear, begin_epoch, ~ ---> end_everything -----+
-    GENREG_INLINE static bool end_identity(typename states::view slots, command target) noexcept {
+    template <bool Unpredictable = false>
+    GENREG_INLINE static std::size_t end_identity(typename states::view slots, command target) noexcept {
         const word state = slots.get(target.slot);
-        const bool match = states::identity_of(state) == target.state;
-        slots.set(target.slot, state + states::ended * match);
+        const std::size_t match = states::identity_of(state) == target.state;
+        if (Unpredictable || match != 0) slots.set(target.slot, static_cast<word>(state + states::ended * match));
         return match;
     }
 
     /// Moves an identity that has just ended from the counts of the live to those of the dying.
     GENREG_INLINE void count_if_hollow(std::uint32_t slot) noexcept {
-        if ((states_.get(slot) & states::hollow) != 0) [[unlikely]] --hollow_live_, ++hollow_dying_;
+        if ((states_.get(slot) & states::hollow) != 0) [[unlikely]]
+            --hollow_live_, ++hollow_dying_;
     }
 
-    /// Appends the slots of the commands that match to the dying list. Returns how many.
-    std::size_t end_each(const command* commands, std::size_t count) noexcept {
-        if (identities_ == 0) return 0;
+    /// Ends the identities that match, and writes their slots from `out` on, `Step` apart. Returns how many.
+    template <std::ptrdiff_t Step>
+    std::size_t end_each(const command* next, const command* last, detail::slot_index* const first) noexcept {
         const auto slots = states_.now();
-        detail::slot_index* const dying = lists_.dying_end();
-        std::size_t matched = 0;
-        detail::with_lookahead(
-            count, slots.count, [&](std::size_t index) { return std::pair(slots.words + commands[index].slot, nullptr); },
-            [&](std::size_t index) {
-                const command next = commands[index];
-                dying[matched] = detail::slot_index{next.slot};
-                matched += end_identity(slots, next);
-            });
-        for (std::size_t index = 0; hollow_live_ != 0 && index != matched; ++index) count_if_hollow(std::uint32_t(dying[index]));
-        observer_.on_swept(dying, matched);
-        lists_.commit_dying(matched);
+        detail::slot_index* out = first;
+        const auto end_next = [&](auto unpredictable) {
+            const command target = *next++;
+            *out = detail::slot_index{target.slot};
+            const std::size_t match = end_identity<unpredictable>(slots, target);
+            out += Step * static_cast<std::ptrdiff_t>(match);
+            return match != 0;
+        };
+        for (std::size_t left = lookahead(static_cast<std::size_t>(last - next), detail::words_ahead); left != 0;
+             --left) {
+            GENREG_PREFETCH(slots.words + next[detail::words_ahead].slot);
+            end_next(std::true_type{});
+        }
+        GENREG_UNROLL while (
+            next != last) if (!end_next(std::false_type{})) break; // a branch is cheaper, up to the first stale one
+        GENREG_UNROLL while (next != last) end_next(std::true_type{});
+        return static_cast<std::size_t>((out - first) * Step);
+    }
+
+    /// Ends the identities that match, and passes their slots on to be destroyed. Returns how many.
+    std::size_t end_all(const command* first, std::size_t count) noexcept {
+        if (identities_ == 0) return 0;
+        const bool straight_to_free =
+            !Traits::fenced && nothing_to_destroy() && (hollow_live_ | last_generations_) == 0;
+        const std::size_t matched = straight_to_free ? end_each<-1>(first, first + count, lists_.free_top() - 1)
+                                                     : end_each<1>(first, first + count, lists_.dying_end());
+        const detail::slot_index* const ended =
+            straight_to_free ? lists_.commit_free(matched) : lists_.commit_dying(matched);
         identities_ -= matched;
+        for (std::size_t index = 0; hollow_live_ != 0 && index != matched; ++index)
+            count_if_hollow(std::uint32_t(ended[index]));
+        for (std::size_t index = 0; straight_to_free && index != matched; ++index)
+            GENREG_POISON(objects_.at(std::uint32_t(ended[index])), sizeof(T));
+        observer_.on_swept(ended, matched);
         return matched;
     }
 
     GENREG_INLINE release_result release_now(auto handle, site at) noexcept {
         const command target = command_for(handle);
-        if (const auto locked = lock(); target.state != 0 && end_identity(states_.now(), target)) [[likely]] {
+        if (const auto locked = lock(); target.state != 0 && end_identity(states_.now(), target) != 0) [[likely]] {
             --identities_;
             count_if_hollow(target.slot);
             guard_.note_release();
@@ -1109,19 +1159,19 @@ private:
         drain_result total;
         do {
             queue_.consume([&](const command* commands, std::size_t count) {
-                const std::size_t matched = end_each(commands, count);
+                const std::size_t matched = end_all(commands, count);
                 total.released += matched;
                 total.stale += count - matched;
             });
             destroy_unless_fenced();
         } while (!Traits::fenced && queue_.size() != 0); // what the deleters added
-        observer_.on_drained(frame(), total.stale);
+        observer_.on_drained(total.stale);
         return total;
     }
 
     /// Returns how many of them had an object.
     std::size_t expire_transients() noexcept {
-        const std::size_t hollow_before = hollow_live_, matched = end_each(transients_.begin(), transients_.size());
+        const std::size_t hollow_before = hollow_live_, matched = end_all(transients_.begin(), transients_.size());
         transients_.clear();
         return matched - (hollow_before - hollow_live_);
     }
@@ -1135,7 +1185,7 @@ private:
                 const std::size_t slot = group * states::group_size + static_cast<unsigned>(std::countr_zero(found));
                 live[count++] = {static_cast<std::uint32_t>(slot), states::identity_of(states_.get(slot))};
             }
-            if (count != 0) end_each(live, count);
+            if (count != 0) end_all(live, count);
         }
     }
 
@@ -1145,6 +1195,9 @@ private:
         std::size_t objects = 0, held = 0;
     };
 
+    static constexpr bool nothing_to_destroy() noexcept {
+        return std::is_trivially_destructible_v<T> && std::is_same_v<typename Traits::deleter, no_deleter>;
+    }
     /// Whether every dying slot has an object to destroy and can then be freed, with no look at its word.
     [[nodiscard]] bool all_ordinary() const noexcept {
         return !threading::concurrent && (hollow_dying_ | last_generations_) == 0;
@@ -1176,18 +1229,22 @@ private:
         else --last_generations_, ++retired_;
     }
 
+    template <bool Ordinary> destroyed destroy_round(std::size_t count, destroyed done) noexcept {
+        for (std::size_t left = nothing_to_destroy() ? 0 : lookahead(count, detail::objects_ahead); left != 0;
+             --left, --count) {
+            GENREG_PREFETCH(objects_.at(lists_.dying(done.held + detail::objects_ahead)));
+            destroy_next<Ordinary>(done);
+        }
+        for (; count != 0; --count) destroy_next<Ordinary>(done);
+        return done;
+    }
+
     /// Works through the `count` oldest dying slots. Those that a pin or a constructor holds stay first.
     destroyed destroy_oldest(std::size_t count) noexcept {
-        constexpr bool reads_objects =
-            !std::is_trivially_destructible_v<T> || !std::is_same_v<typename Traits::deleter, no_deleter>;
         destroyed done;
-        const auto ahead = [&](std::size_t /*index*/) {
-            return std::pair(objects_.at(lists_.dying(done.held + detail::prefetch_distance)), nullptr);
-        };
-        for (std::size_t round = 0, slots = reads_objects ? states_.count() : 0; count != 0; count -= round) {
+        for (std::size_t round = 0; count != 0; count -= round) {
             round = lists_.allow_pops(count);
-            if (all_ordinary()) detail::with_lookahead(round, slots, ahead, [&](std::size_t) { destroy_next<true>(done); });
-            else detail::with_lookahead(round, slots, ahead, [&](std::size_t) { destroy_next<false>(done); });
+            done = all_ordinary() ? destroy_round<true>(round, done) : destroy_round<false>(round, done);
         }
         fences_.keep_ripe(done.held);
         return done;
@@ -1205,7 +1262,8 @@ private:
     }
     /// Inside a deleter, the loop that runs that deleter will do it. So a chain of owners needs no stack.
     GENREG_INLINE void destroy_unless_fenced() noexcept {
-        if (!Traits::fenced && lists_.dying_count() != 0 && !destroying_) [[unlikely]] destroy_dying();
+        if (!Traits::fenced && lists_.dying_count() != 0 && !destroying_) [[unlikely]]
+            destroy_dying();
     }
 
     void destroy_everything(const char* call) noexcept {
@@ -1218,35 +1276,31 @@ private:
 
     // -- Resolving.
 
-    [[nodiscard]] GENREG_INLINE T* find(auto handle) const noexcept {
+    /// `Quiet` keeps a rejection from the observer.
+    template <class Object, bool Quiet = false>
+    [[nodiscard]] GENREG_INLINE resolve_result<Object> look_up(const auto& handle, site at = {}) const noexcept {
         // Everything is read before the first branch, so that a loop reads it once.
         const auto slots = states_.now();
         const auto objects = objects_.now();
         const std::uint64_t flags = flags_of(handle);
         const key wanted = key_of(handle.bits_, flags);
-        if (flags > states::transient || wanted.slot >= slots.count) [[unlikely]] return nullptr;
-        const auto slot = static_cast<std::size_t>(wanted.slot);
-        const word state = slots.get(slot);
-        if (state == wanted.state) [[likely]] {
-            T* const object = objects.at(slot);
-            GENREG_ASSUME(object != nullptr);
-            return object;
+        if (flags <= states::transient && wanted.slot < slots.count) [[likely]] {
+            const auto slot = static_cast<std::size_t>(wanted.slot);
+            const word state = slots.get(slot);
+            if (state == wanted.state) [[likely]] {
+                T* const object = objects.at(slot);
+                GENREG_ASSUME(object != nullptr);
+                return {object, resolve_status::resolved};
+            }
+            if (flags == states::transient && state == (wanted.state | states::hollow)) {
+                // Another thread may reuse the slot meanwhile, so the word is read again after the pointer.
+                T* const external = *externals_.at(slot);
+                if (states_.get(slot) == state) return {external, resolve_status::resolved};
+            }
         }
-        if (flags == 0 || state != (wanted.state | states::hollow)) return nullptr;
-        // Another thread may reuse the slot between these reads, so the word is read again after the pointer.
-        T* const external = *externals_.at(slot);
-        return states_.get(slot) == state ? external : nullptr;
-    }
-
-    template <class Object> GENREG_INLINE resolve_result<Object> look_up(auto handle, site at) const noexcept {
-        if (T* const object = find(handle)) [[likely]] return {object, resolve_status::resolved};
         const resolve_status status = explain(handle);
-        observer_.on_reject(*this, handle, status, "resolve", at);
+        if constexpr (!Quiet) observer_.on_reject(*this, handle, status, "resolve", at);
         return {nullptr, status};
-    }
-    [[nodiscard]] resolve_result<T> look_up_quietly(auto handle) const noexcept {
-        T* const object = find(handle);
-        return {object, object != nullptr ? resolve_status::resolved : explain(handle)};
     }
 
     /// Why a handle was refused, in the order of checks that the manual promises.
@@ -1268,28 +1322,31 @@ private:
         return pending ? resolve_status::pending : resolve_status::invalid_slot;
     }
 
-    template <class Object> GENREG_INLINE std::size_t visit_each(auto& items, auto& visit, auto& projection, site at) const {
+    template <class Object>
+    GENREG_INLINE std::size_t visit_each(auto& items, auto& visit, auto& projection, site at) const {
         std::size_t rejected = 0;
         auto next = std::begin(items);
         const auto last = std::end(items);
-        const auto visit_next = [&](std::size_t /*index*/) {
+        const auto visit_next = [&] {
             auto&& item = *next;
             if (const auto found = look_up<Object>(detail::project(projection, item), at)) visit(item, *found);
             else ++rejected;
-            ++next;
         };
         if constexpr (requires { last - next, next[1]; }) {
-            const auto ahead = [&](std::size_t /*index*/) {
-                auto&& item = next[detail::prefetch_distance];
+            for (std::size_t left = lookahead(static_cast<std::size_t>(last - next), detail::objects_ahead); left != 0;
+                 --left, ++next) {
+                auto&& later = next[detail::objects_ahead];
                 const auto slots = states_.now();
-                const std::uint64_t named = key_of(detail::project(projection, item).bits_, 0).slot;
-                const auto slot = static_cast<std::size_t>(named < slots.count ? named : 0);
-                return std::pair(slots.words + slot, objects_.at(slot));
-            };
-            detail::with_lookahead(static_cast<std::size_t>(last - next), states_.count(), ahead, visit_next);
-        } else {
-            while (next != last) visit_next(0);
+                const auto objects = objects_.now();
+                if (const std::uint64_t slot = key_of(detail::project(projection, later).bits_, 0).slot;
+                    slot < slots.count) [[likely]] {
+                    GENREG_PREFETCH(slots.words + slot);
+                    GENREG_PREFETCH(objects.at(static_cast<std::size_t>(slot)));
+                }
+                visit_next();
+            }
         }
+        for (; next != last; ++next) visit_next();
         return rejected;
     }
 
@@ -1300,7 +1357,8 @@ private:
     template <word Flags, bool MustSucceed, class... Args> GENREG_INLINE auto issue(Args&&... args) {
         constexpr bool is_transient = (Flags & states::transient) != 0, is_hollow = (Flags & states::hollow) != 0;
         const auto locked = lock();
-        if (is_transient && transients_.room() <= constructing_) [[unlikely]] make_room_for_transients();
+        if (is_transient && transients_.room() <= constructing_) [[unlikely]]
+            make_room_for_transients();
         if (lists_.free_count() == 0 && !add_slot(MustSucceed)) [[unlikely]]
             return std::conditional_t<is_transient, frame_handle_type, lease_type>{};
         const std::uint32_t slot = lists_.pop_free();
@@ -1317,7 +1375,8 @@ private:
         states_.set(slot, state);
         ++identities_;
         hollow_live_ += is_hollow;
-        if (state >= states::last_generation) [[unlikely]] ++last_generations_;
+        if (state >= states::last_generation) [[unlikely]]
+            ++last_generations_;
         const lease_type made = lease_of(slot, state);
         observer_.on_issue(made, frame(), is_transient);
         if constexpr (is_transient) {
@@ -1331,7 +1390,8 @@ private:
 
     [[nodiscard]] GENREG_INLINE lease_type lease_of(std::size_t slot, word state) const noexcept {
         lease_type made;
-        made.bits_ = static_cast<typename layout::bits_type>((epoch_base_ + slot) << layout::generation_bits | states::generation_of(state));
+        made.bits_ = static_cast<typename layout::bits_type>((epoch_base_ + slot) << layout::generation_bits |
+                                                             states::generation_of(state));
         return made;
     }
 
@@ -1344,7 +1404,8 @@ private:
             guard_.lock();
             --constructing_;
         });
-        if constexpr (requires { ::new (place) T(std::forward<Args>(args)...); }) ::new (place) T(std::forward<Args>(args)...);
+        if constexpr (requires { ::new (place) T(std::forward<Args>(args)...); })
+            ::new (place) T(std::forward<Args>(args)...);
         else ::new (place) T{std::forward<Args>(args)...}; // an aggregate, on compilers that need braces for it
     }
     void point_at(std::uint32_t slot, T* external) {
@@ -1356,10 +1417,12 @@ private:
     GENREG_APART bool add_slot(bool must_succeed) {
         const std::size_t slot = states_.count();
         if (slot == max_slots_ && must_succeed)
-            detail::fail<std::length_error>("the registry is full: all ", slot, " slots are taken (", identities_, " live, ",
-                                            lists_.dying_count(), " waiting to be freed, ", retired_, " retired)");
+            detail::fail<std::length_error>("the registry is full: all ", slot, " slots are taken (", identities_,
+                                            " live, ", lists_.dying_count(), " waiting to be freed, ", retired_,
+                                            " retired)");
         if (slot == max_slots_) return false;
-        if (slot == capacity_) grow_to(slot + detail::smaller(detail::larger(slot, states::group_size), max_slots_ - slot));
+        if (slot == capacity_)
+            grow_to(slot + detail::smaller(detail::larger(slot, states::group_size), max_slots_ - slot));
         objects_.provide(slot, memory_);
         observer_.on_new_slot(slot);
         states_.add_free_slot();
@@ -1381,6 +1444,11 @@ private:
 
     // -- The rest.
 
+    /// How many of a list's `count` items should prefetch for the item `distance` after them.
+    [[nodiscard]] std::size_t lookahead(std::size_t count, std::size_t distance) const noexcept {
+        return states_.count() >= detail::prefetch_from_slots && count > distance ? count - distance : 0;
+    }
+
     [[nodiscard]] GENREG_INLINE auto lock() const noexcept {
         guard_.lock();
         return detail::at_exit([this] { guard_.unlock(); });
@@ -1395,7 +1463,9 @@ private:
 
     // Relaxed: the counter only has to give different numbers.
     static std::uint32_t fresh_epoch() noexcept { return detail::next_epoch.fetch_add(1, std::memory_order_relaxed); }
-    void set_epoch(std::uint32_t next) noexcept { epoch_base_ = std::uint64_t{next & layout::max_epoch} << layout::slot_bits; }
+    void set_epoch(std::uint32_t next) noexcept {
+        epoch_base_ = std::uint64_t{next & layout::max_epoch} << layout::slot_bits;
+    }
 
     static constexpr std::size_t slot_limit = layout::slot_bits == 32 ? layout::max_slot : layout::max_slot + 1;
     template <class Value> using published = typename threading::template published<Value>;
@@ -1414,11 +1484,12 @@ private:
     std::size_t identities_ = 0;                     // slots whose identity has not ended
     std::size_t hollow_live_ = 0, hollow_dying_ = 0; // slots without an object: pending or external
     std::size_t last_generations_ = 0;               // slots that retire after their present occupant
-    std::size_t constructing_ = 0;                   // constructors that are running
+    char32_t constructing_ = 0;                      // running constructors; of a type that no T aliases
     bool destroying_ = false;                        // a deleter or destructor is running
     bool frames_begun_ = false;
     detail::list<command, allocator> transients_;
-    GENREG_MAY_BE_EMPTY std::conditional_t<Traits::fenced, detail::fence_schedule<allocator>, detail::no_fences> fences_;
+    GENREG_MAY_BE_EMPTY std::conditional_t<Traits::fenced, detail::fence_schedule<allocator>, detail::no_fences>
+        fences_;
     detail::block_owner<T, allocator> memory_;
     typename threading::template queue<command, allocator> queue_;
     std::size_t max_slots_, capacity_ = 0, retired_ = 0, ignored_collects_ = 0;
@@ -1436,14 +1507,17 @@ public:
         using iterator_category = std::input_iterator_tag;
 
         iterator() = default;
-        explicit iterator(const generational_registry* owner) noexcept : owner_(owner), last_(owner->states_.count()) { ++*this; }
+        explicit iterator(const generational_registry* owner) noexcept : owner_(owner), last_(owner->states_.count()) {
+            ++*this;
+        }
         value_type operator*() const noexcept { return {owner_->lease_of(slot_, state_), *owner_->objects_.at(slot_)}; }
         bool operator==(const iterator& other) const noexcept { return slot_ == other.slot_; }
         iterator operator++(int) noexcept { return std::exchange(*this, ++iterator(*this)); }
         GENREG_INLINE iterator& operator++() noexcept {
             constexpr word not_a_lease = states::transient | states::ended | states::hollow;
             do {
-                for (; candidates_ == 0; candidates_ = owner_->states_.without(not_a_lease, first_ / states::group_size))
+                for (; candidates_ == 0;
+                     candidates_ = owner_->states_.without(not_a_lease, first_ / states::group_size))
                     if (first_ += states::group_size; first_ >= last_) return slot_ = SIZE_MAX, *this;
                 slot_ = first_ + static_cast<unsigned>(std::countr_zero(candidates_));
                 candidates_ &= candidates_ - 1;
@@ -1489,6 +1563,7 @@ template <class T, class Layout> struct std::hash<genreg::frame_handle<T, Layout
 #undef GENREG_PURE
 #undef GENREG_PREFETCH
 #undef GENREG_ASSUME
+#undef GENREG_UNROLL
 #undef GENREG_MAY_BE_EMPTY
 #undef GENREG_HAS_FEATURE
 #undef GENREG_POISON
