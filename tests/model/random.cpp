@@ -1,0 +1,20 @@
+#include "../support/catch.hpp"
+#include "driver.hpp"
+
+#include <random>
+
+TEST_CASE("seeded random programs do the same on every registry as on the reference", "[model]") {
+    for (unsigned seed = 0; seed != 2048; ++seed) {
+        std::mt19937 random(seed);
+        std::vector<std::uint8_t> bytes{static_cast<std::uint8_t>(seed)};
+        // Each program leaves some operations out, so that some never clear and grow large.
+        const auto left_out = static_cast<std::uint32_t>(random() & random());
+        for (std::size_t length = seed % 61 == 0 ? 3000 : 300; bytes.size() < length;) {
+            const auto what = static_cast<std::uint8_t>(random() % model::operation_count);
+            if (what == model::acquire || (left_out >> what & 1U) == 0)
+                bytes.insert(bytes.end(), {what, static_cast<std::uint8_t>(random())});
+        }
+        if (!model::agrees_on_any_registry(bytes)) FAIL("seed " << seed);
+    }
+    SUCCEED();
+}
