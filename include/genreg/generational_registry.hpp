@@ -175,6 +175,8 @@ class lease : public detail::packed_identity<Layout, typename Layout::bits_type>
 public:
     using bits_type = typename Layout::bits_type;
 
+    constexpr lease() = default; // and so not an aggregate, which another type's handle could initialise
+
     /// Null if a part does not fit the layout.
     [[nodiscard]] static constexpr lease from_parts(std::uint64_t slot, std::uint64_t generation,
                                                     std::uint64_t epoch) noexcept {
@@ -940,7 +942,7 @@ public:
         if (id >= detail::frame_limit) detail::fail<std::invalid_argument>("frame id ", id, " is not below 2^63");
         if (id <= frame_ && frames_begun_)
             detail::fail<std::invalid_argument>("frame id ", id, " is not above the current frame, ", frame());
-        if (id != 0) fences_.prepare();
+        if (states_.count() != 0) fences_.prepare();
         frames_begun_ = true;
         frame_result total;
         if (id == 0) return total;
@@ -1087,36 +1089,42 @@ private:
             --hollow_live_, ++hollow_dying_;
     }
 
-    /// Ends the identities that match, and writes their slots from `out` on, `Step` apart. Returns how many.
-    template <std::ptrdiff_t Step>
-    std::size_t end_each(const command* next, const command* last, detail::slot_index* const first) noexcept {
+    /// Ends the identities that match, and writes their slots to `out`, which moves by `Step`. Unless it is
+    /// told that they are `Unpredictable`, it stops after the first stale command. Returns where it stopped.
+    template <std::ptrdiff_t Step, bool Unpredictable>
+    GENREG_INLINE const command* end_each(const command* next, const command* last, detail::slot_index*& out) noexcept {
         const auto slots = states_.now();
-        detail::slot_index* out = first;
-        const auto end_next = [&](auto unpredictable) {
+        const auto end_next = [&] {
             const command target = *next++;
             *out = detail::slot_index{target.slot};
-            const std::size_t match = end_identity<unpredictable>(slots, target);
+            const std::size_t match = end_identity<Unpredictable>(slots, target);
             out += Step * static_cast<std::ptrdiff_t>(match);
-            return match != 0;
+            return Unpredictable || match != 0;
         };
-        for (std::size_t left = lookahead(static_cast<std::size_t>(last - next), detail::words_ahead); left != 0;
-             --left) {
+        const command* const far_end = next + lookahead(static_cast<std::size_t>(last - next), detail::words_ahead);
+        GENREG_UNROLL while (next != far_end) {
             GENREG_PREFETCH(slots.words + next[detail::words_ahead].slot);
-            end_next(std::true_type{});
+            if (!end_next()) return next;
         }
-        GENREG_UNROLL while (
-            next != last) if (!end_next(std::false_type{})) break; // a branch is cheaper, up to the first stale one
-        GENREG_UNROLL while (next != last) end_next(std::true_type{});
-        return static_cast<std::size_t>((out - first) * Step);
+        GENREG_UNROLL while (next != last) {
+            if (!end_next()) return next;
+        }
+        return last;
+    }
+    template <std::ptrdiff_t Step>
+    std::size_t end_into(const command* first, std::size_t count, detail::slot_index* const start) noexcept {
+        detail::slot_index* out = start;
+        end_each<Step, true>(end_each<Step, false>(first, first + count, out), first + count, out);
+        return static_cast<std::size_t>((out - start) * Step);
     }
 
     /// Ends the identities that match, and passes their slots on to be destroyed. Returns how many.
     std::size_t end_all(const command* first, std::size_t count) noexcept {
         if (identities_ == 0) return 0;
         const bool straight_to_free =
-            !Traits::fenced && nothing_to_destroy() && (hollow_live_ | last_generations_) == 0;
-        const std::size_t matched = straight_to_free ? end_each<-1>(first, first + count, lists_.free_top() - 1)
-                                                     : end_each<1>(first, first + count, lists_.dying_end());
+            !Traits::fenced && nothing_to_destroy() && (hollow_live_ | last_generations_ | lists_.dying_count()) == 0;
+        const std::size_t matched = straight_to_free ? end_into<-1>(first, count, lists_.free_top() - 1)
+                                                     : end_into<1>(first, count, lists_.dying_end());
         const detail::slot_index* const ended =
             straight_to_free ? lists_.commit_free(matched) : lists_.commit_dying(matched);
         identities_ -= matched;
@@ -1235,7 +1243,7 @@ private:
             GENREG_PREFETCH(objects_.at(lists_.dying(done.held + detail::objects_ahead)));
             destroy_next<Ordinary>(done);
         }
-        for (; count != 0; --count) destroy_next<Ordinary>(done);
+        GENREG_UNROLL for (; count != 0; --count) destroy_next<Ordinary>(done);
         return done;
     }
 
