@@ -91,7 +91,7 @@ public:
 
 private:
     static constexpr std::uint32_t none = UINT32_MAX;
-    static constexpr std::size_t distance = 32;
+    static constexpr std::size_t distance = 64;
 
     struct entry { // the generation is odd while there is an object
         entry() : next_free(none) {}

@@ -757,7 +757,7 @@ struct single_threaded {
 
 // A pool of fewer slots than this is in cache, where a prefetch is only more work. The distances, in
 // items, cover a trip to memory: matching a word takes much less time than using an object.
-inline constexpr std::size_t prefetch_from_slots = 8192, words_ahead = 128, objects_ahead = 32;
+inline constexpr std::size_t prefetch_from_slots = 8192, words_ahead = 128, objects_ahead = 64;
 
 /// The default projection, and std::invoke for projections: <functional> is slow to compile.
 struct identity {
