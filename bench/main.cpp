@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
     const bool check = bench::chosen().check_only;
 
     passed_on.insert(passed_on.begin(), {argv[0], "--benchmark_enable_random_interleaving=true",
-                                         grid || check ? "--benchmark_repetitions=1" : "--benchmark_repetitions=7"});
+                                         grid || check ? "--benchmark_repetitions=1" : "--benchmark_repetitions=5"});
     std::vector<char*> arguments;
     for (std::string& each : passed_on) arguments.push_back(each.data());
     int count = static_cast<int>(arguments.size());
@@ -47,8 +47,9 @@ int main(int argc, char** argv) {
         bench::add_iteration();
         bench::add_threads();
         bench::add_sweeps();
+        bench::add_operations();
     }
-    if (grid || check) bench::add_operations();
+    if (grid || check) bench::add_grid();
 
     bench::stay_on_core(0);
     bench::ratio_reporter reporter;

@@ -1,4 +1,4 @@
-// The file whose compile time is compared with with_entt.cpp.
+// The file whose compile time is compared with those beside it.
 #include <genreg/generational_registry.hpp>
 
 struct texture {

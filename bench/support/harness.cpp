@@ -43,17 +43,39 @@ std::vector<cell> cells() {
     return {{kibi, 0}, {kibi, 25}, {64 * kibi, 0}, {64 * kibi, 25}, {mebi, 0}, {mebi, 25}};
 }
 
-void add(const std::string& workload, const std::string& cell_name, const std::string& contender,
-         std::function<void(stopwatch&)> run) {
+stopwatch& named_stopwatches::operator()(const std::string& name) {
+    for (auto& [known, watch] : all)
+        if (known == name) return watch;
+    return all.emplace_back(name, stopwatch()).second;
+}
+
+namespace {
+
+/// Each time goes to the reporter as a counter, whose name starts with its place in the order.
+void register_run(const std::string& name, std::function<void(named_stopwatches&)> run) {
     const auto measure = [run = std::move(run)](benchmark::State& state) {
         for ([[maybe_unused]] const auto once : state) {
-            stopwatch watch;
-            run(watch);
-            state.SetIterationTime(watch.nanoseconds_each() * 1e-9);
+            named_stopwatches watches;
+            run(watches);
+            int place = 100;
+            for (const auto& [row, watch] : watches.all)
+                state.counters[std::to_string(place++) + row] = watch.nanoseconds_each();
         }
     };
-    const std::string name = workload + "|" + cell_name + "|" + contender;
-    benchmark::RegisterBenchmark(name.c_str(), measure)->Iterations(1)->UseManualTime();
+    benchmark::RegisterBenchmark(name.c_str(), measure)->Iterations(1);
+}
+
+} // namespace
+
+void add(const std::string& workload, const std::string& cell_name, const std::string& contender,
+         std::function<void(stopwatch&)> run) {
+    register_run(workload + "|" + cell_name + "|" + contender,
+                 [cell_name, run = std::move(run)](named_stopwatches& watches) { run(watches(cell_name)); });
+}
+
+void add_several(const std::string& workload, const std::string& contender,
+                 std::function<void(named_stopwatches&)> run) {
+    register_run(workload + "||" + contender, std::move(run));
 }
 
 void expect(bool holds, const char* what) {

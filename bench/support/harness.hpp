@@ -42,6 +42,13 @@ private:
     std::chrono::nanoseconds taken_{};
 };
 
+/// For a benchmark that times several things in one go. Each name becomes a row of its table.
+class named_stopwatches {
+public:
+    stopwatch& operator()(const std::string& name);
+    std::vector<std::pair<std::string, stopwatch>> all; // in order of first use
+};
+
 struct cell {
     std::size_t live = 0;
     unsigned stale_percent = 0;
@@ -77,6 +84,9 @@ void for_each_cell(auto add) {
 void add(const std::string& workload, const std::string& cell_name, const std::string& contender,
          std::function<void(stopwatch&)> run);
 
+void add_several(const std::string& workload, const std::string& contender,
+                 std::function<void(named_stopwatches&)> run);
+
 /// Ends the program: a benchmark whose result is wrong has measured nothing.
 void expect(bool holds, const char* what);
 
@@ -91,5 +101,6 @@ void add_iteration();
 void add_threads();
 void add_sweeps();
 void add_operations();
+void add_grid();
 
 } // namespace bench

@@ -105,10 +105,14 @@ struct ratio_reporter::table {
 void ratio_reporter::ReportRuns(const std::vector<Run>& runs) {
     for (const Run& run : runs) {
         if (run.run_type != Run::RT_Iteration) continue;
-        samples& into = by_registration_[run.family_index];
-        std::istringstream name(run.run_name.function_name);
-        std::getline(std::getline(std::getline(name, into.workload, '|'), into.cell, '|'), into.contender);
-        into.nanoseconds.push_back(run.real_accumulated_time * 1e9);
+        const std::string& name = run.run_name.function_name;
+        for (const auto& [row, counter] : run.counters) {
+            samples& into = by_registration_[{run.family_index, row}];
+            into.workload = name.substr(0, name.find('|'));
+            into.cell = row.substr(3);
+            into.contender = name.substr(name.rfind('|') + 1);
+            into.nanoseconds.push_back(counter.value);
+        }
     }
 }
 

@@ -31,7 +31,7 @@ private:
     };
     struct table;
     [[nodiscard]] std::vector<table> tables() const;
-    std::map<std::int64_t, samples> by_registration_;
+    std::map<std::pair<std::int64_t, std::string>, samples> by_registration_;
 };
 
 void write_chart(std::ostream& out, const std::vector<summary>& summaries);

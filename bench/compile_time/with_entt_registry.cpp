@@ -1,4 +1,4 @@
-// with_genreg.cpp, written with EnTT.
+// with_genreg.cpp, written with EnTT's registry.
 #include <entt/entity/registry.hpp>
 
 struct texture {
