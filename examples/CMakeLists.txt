@@ -1,10 +1,12 @@
-find_package(Threads REQUIRED)
+find_package(Threads)
 
 foreach(example quick_start find_stale_handle streaming)
   genreg_program(${example} ${example}.cpp)
-  add_test(NAME example_${example} COMMAND ${example})
+  if(NOT (EMSCRIPTEN AND example STREQUAL streaming)) # no threads there
+    add_test(NAME example_${example} COMMAND ${example})
+  endif()
 endforeach()
-target_link_libraries(streaming PRIVATE Threads::Threads)
+target_link_libraries(streaming PRIVATE $<TARGET_NAME_IF_EXISTS:Threads::Threads>)
 
 # The report names files as the compiler saw them; this keeps the checkout's place out of it.
 if(NOT MSVC)

@@ -3,27 +3,48 @@ find_package(Threads)
 find_package(Catch2 QUIET)
 if(NOT Catch2_FOUND)
   include(FetchContent)
-  set(Catch2_VERSION_MAJOR 3)
   FetchContent_Declare(Catch2 GIT_REPOSITORY https://github.com/catchorg/Catch2.git GIT_TAG v3.4.0 GIT_SHALLOW TRUE)
   FetchContent_MakeAvailable(Catch2)
+  set(Catch2_VERSION_MAJOR 3)
 endif()
-
-genreg_program(genreg_tests
-  00_founding_scenarios.cpp
-  handles.cpp resolve.cpp resolve_each.cpp release.cpp frames.cpp slots.cpp leases.cpp reentry.cpp
-  fences.cpp gpu_lifetimes.cpp epochs.cpp imports.cpp pending.cpp
-  pins.cpp threads.cpp diagnostics.cpp render_graph.cpp
-  memory.cpp failures.cpp awkward_types.cpp model/random.cpp model/exhaustive.cpp
-  support/target.cpp)
-target_compile_definitions(genreg_tests PRIVATE GENREG_CATCH_VERSION=${Catch2_VERSION_MAJOR})
-target_link_libraries(genreg_tests PRIVATE $<TARGET_NAME_IF_EXISTS:Threads::Threads>)
 
 if(Catch2_VERSION_MAJOR EQUAL 2)
-  add_library(catch_main OBJECT support/catch_main.cpp)
+  add_library(catch_main STATIC support/catch_main.cpp)
   target_link_libraries(catch_main PUBLIC Catch2::Catch2)
-  target_link_libraries(genreg_tests PRIVATE catch_main)
 else()
-  target_link_libraries(genreg_tests PRIVATE Catch2::Catch2WithMain)
+  add_library(catch_main INTERFACE)
+  target_link_libraries(catch_main INTERFACE Catch2::Catch2WithMain)
 endif()
 
-add_test(NAME genreg_tests COMMAND genreg_tests)
+function(genreg_test_program name)
+  genreg_program(${name} ${ARGN} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/support/target.cpp)
+  target_compile_definitions(${name} PRIVATE GENREG_CATCH_VERSION=${Catch2_VERSION_MAJOR})
+  target_link_libraries(${name} PRIVATE catch_main $<TARGET_NAME_IF_EXISTS:Threads::Threads>)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+genreg_test_program(genreg_tests
+  00_founding_scenarios.cpp
+  handles.cpp resolve.cpp resolve_each.cpp release.cpp frames.cpp slots.cpp leases.cpp reentry.cpp
+  fences.cpp gpu_lifetimes.cpp epochs.cpp imports.cpp pending.cpp pins.cpp diagnostics.cpp
+  memory.cpp failures.cpp awkward_types.cpp render_graph.cpp
+  model/random.cpp model/exhaustive.cpp manual/guide.cpp manual/recipes.cpp)
+
+# A program of its own, so that a ThreadSanitizer build need compile nothing else.
+genreg_test_program(genreg_thread_tests threads.cpp)
+
+if(WIN32)
+  add_subdirectory(windows)
+endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/extract_snippets.cmake)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+extract_snippets(OUT_DIR ${CMAKE_CURRENT_BINARY_DIR}/snippets PAGES ${pages}
+  USERS manual/readme.cpp manual/guide.cpp manual/recipes.cpp)
+
+genreg_program(readme manual/readme.cpp)
+add_test(NAME readme COMMAND readme)
+set_tests_properties(readme PROPERTIES PASS_REGULAR_EXPRESSION "velocity[\r\n]+wrong_frame")
+foreach(program readme genreg_tests)
+  target_include_directories(${program} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/snippets)
+endforeach()

@@ -228,6 +228,7 @@ TEST_CASE("a deleter of another registry gets no excuse") {
 
 TEST_CASE("a fatal wrong_frame names both passes and the call site") {
     SKIP_UNLESS(has_processes);
+    const unsigned line = __LINE__ + 5;
     const child_outcome child = run_in_child([] {
         strict<fenced> f;
         const auto old = in_pass("scene %s", [&] { return f.textures.create("a"); });
@@ -235,8 +236,7 @@ TEST_CASE("a fatal wrong_frame names both passes and the call site") {
         in_pass("outline", [&] { return f.textures.resolve(old); });
     });
     CHECK(child.aborted);
-    CHECK(
-        contains(child.output, __FILE__ ":" + std::to_string(__LINE__ - 3) + ": resolve gave wrong_frame in frame 1"));
+    CHECK(contains(child.output, __FILE__ ":" + std::to_string(line) + ": resolve gave wrong_frame in frame 1"));
     CHECK(contains(child.output, "created in pass \"scene %s\", used in pass \"outline\""));
 }
 

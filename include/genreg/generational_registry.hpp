@@ -409,7 +409,9 @@ public:
             std::memcpy(fresh, first_, count * sizeof(E));
             allocator_.deallocate(first_, old_capacity);
         }
-        first_ = fresh, last_ = fresh + count, limit_ = fresh + capacity;
+        first_ = fresh;
+        last_ = fresh + count;
+        limit_ = fresh + capacity;
     }
 
 private:
@@ -1071,10 +1073,10 @@ private:
     /// Ends the identity that `target` names, and returns 1 if it was live, else 0. `Unpredictable` does that
     /// without a branch, for where stale commands come in no order that a CPU can learn. All its callers:
     ///
-    ///     release -----------------------------------------> release_now --+
-    ///     drain, begin_frame ------> drain_queue --------+                 +--> end_identity
-    ///     begin_frame -------------> expire_transients --+--> end_each ----+
-    ///     clear, begin_epoch, ~ ---> end_everything -----+
+    ///     release ----------------------------------------------> release_now ---+
+    ///     drain, begin_frame -----> drain_queue --------+                        +--> end_identity
+    ///     begin_frame ------------> expire_transients --+--> end_all --> end_run +
+    ///     clear, begin_epoch, ~ --> end_everything -----+
     template <bool Unpredictable = false>
     GENREG_INLINE static std::size_t end_identity(typename states::view slots, command target) noexcept {
         const word state = slots.get(target.slot);
@@ -1083,16 +1085,10 @@ private:
         return match;
     }
 
-    /// Moves an identity that has just ended from the counts of the live to those of the dying.
-    GENREG_INLINE void count_if_hollow(std::uint32_t slot) noexcept {
-        if ((states_.get(slot) & states::hollow) != 0) [[unlikely]]
-            --hollow_live_, ++hollow_dying_;
-    }
-
-    /// Ends the identities that match, and writes their slots to `out`, which moves by `Step`. Unless it is
-    /// told that they are `Unpredictable`, it stops after the first stale command. Returns where it stopped.
+    /// Ends the commands' identities and writes the matched slots to `out`, which moves by `Step`. Unless
+    /// they are `Unpredictable`, it stops after the first stale command. Returns where it stopped.
     template <std::ptrdiff_t Step, bool Unpredictable>
-    GENREG_INLINE const command* end_each(const command* next, const command* last, detail::slot_index*& out) noexcept {
+    GENREG_INLINE const command* end_run(const command* next, const command* last, detail::slot_index*& out) noexcept {
         const auto slots = states_.now();
         const auto end_next = [&] {
             const command target = *next++;
@@ -1111,29 +1107,34 @@ private:
         }
         return last;
     }
-    template <std::ptrdiff_t Step>
-    std::size_t end_into(const command* first, std::size_t count, detail::slot_index* const start) noexcept {
-        detail::slot_index* out = start;
-        end_each<Step, true>(end_each<Step, false>(first, first + count, out), first + count, out);
-        return static_cast<std::size_t>((out - start) * Step);
-    }
 
-    /// Ends the identities that match, and passes their slots on to be destroyed. Returns how many.
+    /// Ends the identities that match, and puts their slots on the dying list; or on the free list, where
+    /// there is no fence to wait for and nothing to destroy. Returns how many.
     std::size_t end_all(const command* first, std::size_t count) noexcept {
         if (identities_ == 0) return 0;
-        const bool straight_to_free =
+        const command* const last = first + count;
+        const bool to_free =
             !Traits::fenced && nothing_to_destroy() && (hollow_live_ | last_generations_ | lists_.dying_count()) == 0;
-        const std::size_t matched = straight_to_free ? end_into<-1>(first, count, lists_.free_top() - 1)
-                                                     : end_into<1>(first, count, lists_.dying_end());
-        const detail::slot_index* const ended =
-            straight_to_free ? lists_.commit_free(matched) : lists_.commit_dying(matched);
-        identities_ -= matched;
+        detail::slot_index* const start = to_free ? lists_.free_top() - 1 : lists_.dying_end();
+        detail::slot_index* out = start;
+        if (to_free) end_run<-1, true>(end_run<-1, false>(first, last, out), last, out);
+        else end_run<1, true>(end_run<1, false>(first, last, out), last, out);
+
+        const auto matched = static_cast<std::size_t>(to_free ? start - out : out - start);
+        const detail::slot_index* const ended = to_free ? lists_.commit_free(matched) : lists_.commit_dying(matched);
+        for (std::size_t index = 0; to_free && index != matched; ++index)
+            GENREG_POISON(objects_.at(std::uint32_t(ended[index])), sizeof(T));
         for (std::size_t index = 0; hollow_live_ != 0 && index != matched; ++index)
             count_if_hollow(std::uint32_t(ended[index]));
-        for (std::size_t index = 0; straight_to_free && index != matched; ++index)
-            GENREG_POISON(objects_.at(std::uint32_t(ended[index])), sizeof(T));
+        identities_ -= matched;
         observer_.on_swept(ended, matched);
         return matched;
+    }
+
+    GENREG_INLINE void count_if_hollow(std::uint32_t ended_slot) noexcept {
+        if ((states_.get(ended_slot) & states::hollow) == 0) return;
+        --hollow_live_;
+        ++hollow_dying_;
     }
 
     GENREG_INLINE release_result release_now(auto handle, site at) noexcept {
@@ -1229,17 +1230,25 @@ private:
         const std::size_t position = Ordinary ? 0 : done.held;
         const std::uint32_t slot = lists_.dying(position);
         const word state = Ordinary ? 0 : states_.get(slot);
-        if ((state & states::building) != 0 || guard_.pinned(slot)) return static_cast<void>(++done.held);
+        if ((state & states::building) != 0 || guard_.pinned(slot)) {
+            ++done.held;
+            return;
+        }
         lists_.pop_dying(position);
-        if ((state & states::hollow) == 0) destroy(slot), ++done.objects;
-        else --hollow_dying_;
-        if (state < states::last_generation) lists_.push_free(slot);
-        else --last_generations_, ++retired_;
+        if ((state & states::hollow) == 0) {
+            destroy(slot);
+            ++done.objects;
+        } else {
+            --hollow_dying_;
+        }
+        if (state < states::last_generation) return lists_.push_free(slot);
+        --last_generations_;
+        ++retired_;
     }
 
     template <bool Ordinary> destroyed destroy_round(std::size_t count, destroyed done) noexcept {
-        for (std::size_t left = nothing_to_destroy() ? 0 : lookahead(count, detail::objects_ahead); left != 0;
-             --left, --count) {
+        const std::size_t near_count = nothing_to_destroy() ? count : count - lookahead(count, detail::objects_ahead);
+        for (; count != near_count; --count) {
             GENREG_PREFETCH(objects_.at(lists_.dying(done.held + detail::objects_ahead)));
             destroy_next<Ordinary>(done);
         }
@@ -1333,14 +1342,18 @@ private:
     template <class Object>
     GENREG_INLINE std::size_t visit_each(auto& items, auto& visit, auto& projection, site at) const {
         std::size_t rejected = 0;
-        auto next = std::begin(items);
-        const auto last = std::end(items);
+        using std::begin, std::end;
+        auto next = begin(items);
+        const auto last = end(items);
         const auto visit_next = [&] {
             auto&& item = *next;
             if (const auto found = look_up<Object>(detail::project(projection, item), at)) visit(item, *found);
             else ++rejected;
         };
-        if constexpr (requires { last - next, next[1]; }) {
+        if constexpr (requires {
+                          last - next;
+                          next[1];
+                      }) {
             for (std::size_t left = lookahead(static_cast<std::size_t>(last - next), detail::objects_ahead); left != 0;
                  --left, ++next) {
                 auto&& later = next[detail::objects_ahead];
@@ -1524,9 +1537,11 @@ public:
         GENREG_INLINE iterator& operator++() noexcept {
             constexpr word not_a_lease = states::transient | states::ended | states::hollow;
             do {
-                for (; candidates_ == 0;
-                     candidates_ = owner_->states_.without(not_a_lease, first_ / states::group_size))
-                    if (first_ += states::group_size; first_ >= last_) return slot_ = SIZE_MAX, *this;
+                while (candidates_ == 0) {
+                    first_ += states::group_size;
+                    if (first_ >= last_) return *this = iterator();
+                    candidates_ = owner_->states_.without(not_a_lease, first_ / states::group_size);
+                }
                 slot_ = first_ + static_cast<unsigned>(std::countr_zero(candidates_));
                 candidates_ &= candidates_ - 1;
                 state_ = owner_->states_.get(slot_);

@@ -1,4 +1,4 @@
-// The model test as a libFuzzer target; tests/checks/fuzz builds and runs it.
+// The model test as a libFuzzer target; tests/tools/fuzz builds and runs it.
 #include "driver.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {

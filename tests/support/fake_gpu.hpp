@@ -1,6 +1,8 @@
 // A GPU timeline that lags behind the CPU, and that notices an object destroyed too early or twice.
 #pragma once
 
+#include <genreg/generational_registry.hpp>
+
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -20,10 +22,10 @@ public:
 
     gpu_buffer make() { return {last_use_.emplace(++made_, 0).first->first}; }
     /// Records a command that reads the object in the registry's current frame.
-    void use(const auto& registry, auto handle) {
-        if (const auto found = registry.resolve(handle))
-            last_use_.at(found->id) = std::max<std::uint64_t>(registry.frame(), 1);
+    template <class T, class Traits> void use(const genreg::generational_registry<T, Traits>& registry, auto handle) {
+        if (const auto found = registry.resolve(handle)) use(*found, std::max<std::uint64_t>(registry.frame(), 1));
     }
+    void use(gpu_buffer used, std::uint64_t frame) { last_use_.at(used.id) = frame; }
     void submit(std::uint64_t frame) {
         submitted_ = frame;
         completed_ = std::max(completed_, frame - std::min(frame, lag_));

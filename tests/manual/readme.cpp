@@ -1,0 +1,2 @@
+// The program on the README's first screen.
+#include "readme.inc"
