@@ -17,7 +17,7 @@ function(optional_peer name header package)
   endif()
 endfunction()
 
-optional_peer(ENTT entt/entity/storage.hpp "conda-forge: entt; name its prefix in CMAKE_PREFIX_PATH")
+optional_peer(ENTT entt/entity/storage.hpp "micromamba create -p build/tools/entt -c conda-forge entt")
 optional_peer(COLONY plf_colony.h "apt: libplf-colony-dev")
 optional_peer(MOODYCAMEL concurrentqueue/concurrentqueue.h "apt: libconcurrentqueue-dev")
 

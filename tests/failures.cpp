@@ -30,7 +30,7 @@ public:
 
     /// Returns every handle that it made.
     std::string run(fragile& external) {
-        for (std::uint64_t frame = 1; frame != 12; ++frame) {
+        for (std::size_t frame = 1; frame != 12; ++frame) {
             for (int index = 0; index != 5; ++index) {
                 attempt([&] { leases_.push_back(registry_.acquire(objects_)); });
                 attempt([&] { transients_.push_back(registry_.create(objects_)); });

@@ -1,7 +1,7 @@
 #include "support/catch.hpp"
+#include "support/same_bits.hpp"
 
 #include <array>
-#include <bit>
 #include <set>
 #include <sstream>
 #include <tuple>
@@ -29,8 +29,8 @@ static_assert(lease::from_parts(3, 2, 1).slot() == 3);
 TEST_CASE("a default handle is null and all zero bits") {
     CHECK_FALSE(lease{});
     CHECK_FALSE(frame_handle{});
-    CHECK(std::bit_cast<std::uint64_t>(lease{}) == 0);
-    CHECK(std::bit_cast<std::array<std::uint64_t, 2>>(frame_handle{}) == std::array<std::uint64_t, 2>{});
+    CHECK(same_bits<std::uint64_t>(lease{}) == 0);
+    CHECK(same_bits<std::array<std::uint64_t, 2>>(frame_handle{}) == std::array<std::uint64_t, 2>{});
 }
 
 TEMPLATE_TEST_CASE("a handle keeps the largest parts that fit, and is null for larger ones", "", genreg::default_layout,

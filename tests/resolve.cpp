@@ -1,7 +1,7 @@
 #include "support/fixture.hpp"
+#include "support/same_bits.hpp"
 
 #include <array>
-#include <bit>
 
 TEMPLATE_TEST_CASE("a handle with several faults gets the first answer in the order of checks", "", plain, fenced,
                    concurrent) {
@@ -58,7 +58,7 @@ TEST_CASE("of all the bit patterns of a narrow lease, only the live ones do anyt
     f.textures.release(f.textures.acquire("waiting"));
 
     for (std::uint32_t pattern = 0; pattern != 1U << 16; ++pattern) {
-        const auto forged = std::bit_cast<lease>((pattern & 0xfffU) | (pattern >> 12) << 28); // the spare bits too
+        const auto forged = same_bits<lease>((pattern & 0xfffU) | (pattern >> 12) << 28); // the spare bits too
         if (forged == live || forged == pending) continue;
         f.textures.defer_release(forged);
         if (f.textures.resolve(forged) || f.textures.resolve(f.textures.import(forged)) || f.textures.release(forged) ||
@@ -76,10 +76,10 @@ TEST_CASE("a frame handle with one or two bits flipped reaches nothing") {
     const auto real = f.textures.create("color");
     for (std::size_t first = 0; first != 128; ++first) {
         for (std::size_t second = 0; second <= first; ++second) {
-            auto words = std::bit_cast<std::array<std::uint64_t, 2>>(real);
+            auto words = same_bits<std::array<std::uint64_t, 2>>(real);
             words[first / 64] ^= 1ULL << first % 64;
             if (second != first) words[second / 64] ^= 1ULL << second % 64;
-            const auto forged = std::bit_cast<fixture<plain>::frame_handle>(words);
+            const auto forged = same_bits<fixture<plain>::frame_handle>(words);
             f.textures.defer_release(forged);
             if (f.textures.resolve(forged) || f.textures.release(forged)) FAIL("bits " << first << " and " << second);
         }

@@ -20,6 +20,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -137,8 +138,9 @@ public:
 
     void copy_to(report& whole) const {
         whole.sites = sites_;
-        std::stable_sort(whole.sites.begin(), whole.sites.end(),
-                         [](const site_total& a, const site_total& b) { return a.count > b.count; });
+        std::sort(whole.sites.begin(), whole.sites.end(), [](const site_total& a, const site_total& b) {
+            return std::tie(b.count, a.first.file, a.first.line) < std::tie(a.count, b.first.file, b.first.line);
+        });
         whole.recent.assign(recent_.begin(), recent_.end());
         whole.unlisted_rejections = unlisted_;
     }

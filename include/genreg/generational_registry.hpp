@@ -210,7 +210,9 @@ public:
     }
     [[nodiscard]] constexpr std::uint64_t frame() const noexcept { return stamp_ >> 1; }
 
-    friend constexpr bool operator==(frame_handle a, frame_handle b) noexcept { return std::is_eq(a <=> b); }
+    friend constexpr bool operator==(frame_handle a, frame_handle b) noexcept {
+        return a.stamp_ == b.stamp_ && a.bits_ == b.bits_;
+    }
     friend constexpr std::strong_ordering operator<=>(frame_handle a, frame_handle b) noexcept {
         return a.stamp_ != b.stamp_ ? a.stamp_ <=> b.stamp_ : a.bits_ <=> b.bits_;
     }

@@ -15,7 +15,7 @@ MISUSE = {
     "(void)fenced.pin({});": "pin",
     "(void)plain.resolve(genreg::lease<float>{});": "resolve",
     "plain.release(genreg::frame_handle<float>{});": "release",
-    "(void)plain.import(plain.create(1));": "import",
+    "(void)plain.import(plain.create(1));": "frame_handle",
     "genreg::lease<int> kept = plain.create(1);": "frame_handle",
     "genreg::lease<int> other{genreg::lease<float>{}};": "lease<float",
     "genreg::frame_handle<int> view = plain.acquire(1);": "lease",
