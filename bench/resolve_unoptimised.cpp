@@ -6,7 +6,7 @@ namespace bench {
 namespace {
 
 // A type of this file's own, so that the linker cannot swap in an optimised copy of any template.
-struct debug_object : plain_object<64, debug_object> {
+struct debug_object : plain_object<64> {
     using plain_object::plain_object;
 };
 

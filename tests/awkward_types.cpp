@@ -62,6 +62,17 @@ TEST_CASE("an aggregate is built from its fields, and other types with parenthes
     CHECK(*lists.resolve(lists.acquire(3U, 7U)) == std::vector{7U, 7U, 7U});
 }
 
+TEST_CASE("the object type may be const, and the deleter a reference") {
+    struct counter {
+        int calls = 0;
+        void operator()(const std::string& /*dying*/) { ++calls; }
+    } deleter;
+    genreg::fenced_registry<const std::string, counter&> texts({.deleter = deleter});
+    CHECK(*texts.resolve(texts.acquire("fixed")) == "fixed");
+    texts.begin_epoch();
+    CHECK(deleter.calls == 1);
+}
+
 TEST_CASE("an object made from no arguments does not inherit its slot's bytes") {
     genreg::generational_registry<int> numbers;
     numbers.release(numbers.acquire(7));

@@ -2,6 +2,7 @@
 #include "support/target.hpp"
 
 #include <genreg/diagnostics.hpp>
+#include <genreg/unique_lease.hpp>
 
 #include <algorithm>
 #include <sstream>
@@ -217,13 +218,41 @@ TEST_CASE("a deleter releasing a child that ended earlier is still a finding") {
     }
 }
 
-TEST_CASE("a deleter of another registry gets no excuse") {
-    watched<plain> materials, images;
-    const auto image = images.textures.acquire("image");
-    images.textures.clear();
-    materials.on_destroy = [&](texture&) { images.textures.release(image); };
-    materials.textures.release(materials.textures.acquire("material"));
-    CHECK(genreg::diagnose(images.textures).has(finding_kind::rejected_handle));
+TEST_CASE("an owner in another registry is excused for a swept child, and not for a released one") {
+    watched<fenced> materials;
+    strict<fenced> images;
+    const auto expired = images.textures.create("expired");
+    const auto released = images.textures.acquire("released");
+    static_cast<void>(materials.textures.create("material"));
+    images.textures.release(released);
+    images.textures.begin_frame(1);
+    materials.textures.begin_frame(1);
+
+    materials.on_destroy = [&](texture&) {
+        images.textures.release(expired);
+        images.textures.release(released);
+    };
+    materials.textures.collect(1);
+    const genreg::report report = genreg::diagnose(images.textures);
+    REQUIRE(report.recent.size() == 1);
+    CHECK(report.recent[0].status == status::released);
+}
+
+TEST_CASE("a unique_lease that outlives a sweep is no finding") {
+    watched<plain> f;
+    genreg::unique_lease holder(f.textures, f.textures.acquire("held"));
+    f.textures.begin_epoch();
+    holder.reset();
+    CHECK(genreg::diagnose(f.textures).findings.empty());
+}
+
+TEST_CASE("deferring a view is recorded where it happens") {
+    watched<plain> f;
+    f.textures.defer_release(f.textures.create("a transient's own handle"));
+    f.textures.defer_release(f.textures.import(f.textures.acquire("viewed")));
+    const genreg::report report = genreg::diagnose(f.textures);
+    REQUIRE(report.recent.size() == 1);
+    CHECK(report.recent[0].status == status::not_owner);
 }
 
 TEST_CASE("a fatal wrong_frame names both passes and the call site") {

@@ -54,6 +54,7 @@ TEMPLATE_TEST_CASE("a unique_lease releases exactly what it holds when it lets g
         holder empty, first = hold("replaced"), second = hold("moved"), third = hold("reset"),
                       fourth = hold("detached");
         empty.reset();
+        static_cast<void>(holder(f.textures, f.textures.acquire_pending()));
         CHECK_FALSE(empty);
         first = std::move(second);
         holder& same = first;
@@ -66,6 +67,7 @@ TEMPLATE_TEST_CASE("a unique_lease releases exactly what it holds when it lets g
     }
     settle(f.textures);
     CHECK(f.destroyed == names{"replaced", "reset", "moved"});
+    CHECK(f.textures.stats().occupied == 1);
 }
 
 TEST_CASE("a unique_lease whose lease has ended cannot release the slot's next occupant") {

@@ -62,3 +62,19 @@ TEMPLATE_TEST_CASE("a steady frame loop allocates nothing", "", plain, fenced, c
     }
     CHECK(memory.calls == calls);
 }
+
+TEST_CASE("a steady loop allocates nothing while its external wanders over the slots") {
+    allocations memory;
+    genreg::generational_registry<int, counting_traits> numbers({.reserve = 20'000, .allocator = &memory});
+    std::vector<genreg::lease<int>> all;
+    while (all.size() != 16'000) all.push_back(numbers.acquire(0));
+    int external = 0;
+    std::size_t calls = 0;
+    for (std::size_t index = 0; index < all.size(); index += 100) {
+        numbers.release(all[index]);
+        CHECK(numbers.import_external(external).slot() == all[index].slot());
+        numbers.begin_frame();
+        if (index == 0) calls = memory.calls;
+    }
+    CHECK(memory.calls == calls);
+}

@@ -41,7 +41,8 @@ TEST_CASE("a projection may be a function, a member or a member function, throug
     f.textures.resolve_each(std::vector{&item}, count, &draw::material);
     f.textures.resolve_each(std::vector{std::make_shared<draw>(item)}, count, &draw::get_material);
     f.textures.resolve_each(std::vector{std::ref(item)}, count, &draw::material);
-    CHECK(visits == 6);
+    f.textures.resolve_each(std::vector{std::ref(item.material)}, count); // it converts to a handle
+    CHECK(visits == 7);
 }
 
 TEMPLATE_TEST_CASE("each item is checked at its turn, also in a pool large enough for prefetching", "", plain,

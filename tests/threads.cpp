@@ -236,6 +236,33 @@ TEST_CASE("no thread waits on another's deleter, and what it adds may wait for t
     self = nullptr;
 }
 
+TEST_CASE("a sweep finishes its own deleters' chains, however many owners other threads add", "[threads]") {
+    SKIP_UNLESS(has_threads);
+    struct node {
+        std::function<void()> when_destroyed;
+        ~node() { when_destroyed(); }
+    };
+    genreg::concurrent_registry<node> nodes;
+    bool producing = true;
+    int children_destroyed = 0;
+    std::function<void()> release_an_owner = [&] {
+        const auto child = nodes.acquire([&] { ++children_destroyed; });
+        nodes.release(nodes.acquire([&, child] {
+            for (int count = 0; producing && count != 2; ++count) std::thread(release_an_owner).join();
+            nodes.release(child);
+        }));
+    };
+    nodes.begin_frame(1);
+    release_an_owner();
+    CHECK(nodes.collect(1) == 2);
+    CHECK(children_destroyed == 1);
+
+    producing = false;
+    nodes.begin_frame(2);
+    CHECK(nodes.collect(1) == 2); // the other threads' owners, whose children now wait for frame 2
+    CHECK(nodes.collect(2) == 2);
+}
+
 TEST_CASE("a spin lock that is held for long is still handed over", "[threads]") {
     SKIP_UNLESS(has_threads);
     genreg::detail::spin_lock lock;

@@ -11,7 +11,7 @@ namespace bench {
 /// Destructors add their object's value here, so that a benchmark can check which ones ran.
 inline std::uint64_t destroyed_sum = 0;
 
-template <std::size_t Bytes, class Tag = void> struct plain_object {
+template <std::size_t Bytes> struct plain_object {
     static constexpr bool has_destructor = false;
     explicit plain_object(std::uint64_t value) { words.fill(value); }
     [[nodiscard]] std::uint64_t value() const { return words.front(); }

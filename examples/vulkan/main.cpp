@@ -40,8 +40,9 @@ settings parse(const std::vector<std::string>& arguments) {
     for (auto next = arguments.begin(); next != arguments.end(); ++next) {
         const std::string& option = *next;
         const auto value = [&] {
-            return ++next != arguments.end() && !next->empty() ? *next
-                                                               : throw std::invalid_argument(option + " needs a value");
+            ++next;
+            if (next == arguments.end() || next->empty()) throw std::invalid_argument(option + " needs a value");
+            return *next;
         };
         if (option == "--frames") chosen.frames = parse_frames(value());
         else if (option == "--out") chosen.out = value();

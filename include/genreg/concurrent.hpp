@@ -131,15 +131,19 @@ struct multi_threaded {
             return genreg::pinned(found, {&unpin, this, slot});
         }
 
-        /// A sweep repeats for what its own deleters release. Repeating for other threads might never end.
-        void note_release() noexcept {
-            sweeper_released_ = sweeper_released_ || sweeper_ == std::this_thread::get_id();
+        /// A sweep repeats for what its own deleters release, and leaves what other threads release meanwhile.
+        void watch_other_threads(bool on) noexcept {
+            sweeper_ = on ? std::this_thread::get_id() : std::thread::id();
+            released_by_others_ = 0;
         }
-        void watch_this_thread() noexcept {
-            sweeper_ = std::this_thread::get_id();
-            sweeper_released_ = false;
+        [[nodiscard]] std::size_t released_by_others() const noexcept { return released_by_others_; }
+        /// Returns how many of the newest dying slots this release goes in front of.
+        std::size_t note_release() noexcept {
+            if (sweeper_ == std::thread::id()) return 0;
+            if (sweeper_ == std::this_thread::get_id()) return released_by_others_;
+            ++released_by_others_;
+            return 0;
         }
-        [[nodiscard]] bool this_thread_released() const noexcept { return sweeper_released_; }
 
     private:
         static void unpin(void* owner, std::uint32_t slot) noexcept {
@@ -152,7 +156,7 @@ struct multi_threaded {
         std::vector<std::uint32_t, rebound<std::uint32_t, Allocator>>
             pins_; // per slot, up to the highest that was ever pinned
         std::thread::id sweeper_;
-        bool sweeper_released_ = false;
+        std::size_t released_by_others_ = 0;
     };
 
     /// Producers fill one list while a drain reads the other. It has cache lines of its own, so that

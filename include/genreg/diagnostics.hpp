@@ -152,6 +152,17 @@ private:
     std::uint64_t unlisted_ = 0;
 };
 
+/// The object whose deleter or destructor this thread is in.
+struct dying_object {
+    const void* recorder;
+    std::uint64_t ended_at;
+
+    static const dying_object*& innermost() noexcept {
+        thread_local const dying_object* object = nullptr;
+        return object;
+    }
+};
+
 /// Listens to one registry. It has a mutex even for a plain one, because const calls may run in parallel.
 /// It never calls the registry with that mutex held: a concurrent registry holds its own as it calls here.
 template <on_wrong_frame Policy> class recorder {
@@ -189,24 +200,27 @@ public:
     }
     void on_release(std::uint32_t slot) noexcept {
         const std::lock_guard locked(mutex_);
-        const dying_object* const owner = being_destroyed();
-        history_.latest(slot).ended_at = owner != nullptr ? owner->ended_at : ++clock_;
+        const dying_object* const owner = dying_object::innermost();
+        history_.latest(slot).ended_at = owner != nullptr && owner->recorder == this ? owner->ended_at : ++clock_;
     }
     void on_destroy(std::uint32_t slot, auto destroy) noexcept {
-        dying_object object{this, 0, innermost_dying()};
+        dying_object object{this, 0};
         {
             const std::lock_guard locked(mutex_);
             object.ended_at = history_.latest(slot).ended_at;
             ++destroyed_;
         }
-        innermost_dying() = &object;
+        const dying_object* const outer = std::exchange(dying_object::innermost(), &object);
         destroy();
-        innermost_dying() = object.outer;
+        dying_object::innermost() = outer;
     }
 
     void on_defer(const auto& registry, auto handle, call_site site) noexcept {
-        const resolve_status status = registry.status(handle);
-        if (status == resolve_status::resolved || status == resolve_status::pending) return;
+        resolve_status status = registry.status(handle);
+        if (status == resolve_status::resolved || status == resolve_status::pending) {
+            if (!is_view(handle)) return;
+            status = resolve_status::not_owner;
+        }
         if (on_reject(registry, handle, status, "defer_release", site)) return;
         const std::lock_guard locked(mutex_);
         ++normal_stale_;
@@ -233,25 +247,21 @@ public:
 
     void on_drained(std::size_t stale) noexcept {
         const std::lock_guard locked(mutex_);
-        const std::size_t normal = std::min(stale, normal_stale_);
+        const std::size_t normal = smaller(stale, normal_stale_);
         normal_stale_ -= normal;
         frames_[frame_count_ % frames_.size()].stale += stale - normal;
     }
     void on_frame(std::uint64_t frame, std::size_t waiting) noexcept {
         const std::lock_guard locked(mutex_);
         frames_[++frame_count_ % frames_.size()] = {frame, 0, waiting, destroyed_};
-    }
-    void on_epoch() noexcept {
-        on_frame(0, 0);
-        const std::lock_guard locked(mutex_);
-        normal_stale_ = 0; // the queue is dropped
+        if (frame == 0) normal_stale_ = 0; // a new epoch, which drops the queue
     }
 
     [[nodiscard]] report data() const {
         report whole;
         const std::lock_guard locked(mutex_);
         log_.copy_to(whole);
-        for (std::size_t index = frame_count_ - std::min(frame_count_, frames_.size() - 1); index <= frame_count_;
+        for (std::size_t index = frame_count_ - smaller(frame_count_, frames_.size() - 1); index <= frame_count_;
              ++index)
             whole.frames.push_back(frames_[index % frames_.size()]);
         whole.live_leases = history_.live_leases();
@@ -261,29 +271,19 @@ public:
     }
 
 private:
-    /// An object whose deleter or destructor this thread is in.
-    struct dying_object {
-        const void* recorder;
-        std::uint64_t ended_at;
-        const dying_object* outer; // of another registry
-    };
-    static const dying_object*& innermost_dying() noexcept {
-        thread_local const dying_object* object = nullptr;
-        return object;
-    }
-    [[nodiscard]] const dying_object* being_destroyed() const noexcept {
-        const dying_object* object = innermost_dying();
-        while (object != nullptr && object->recorder != this) object = object->outer;
-        return object;
+    template <class Handle> static bool is_view(Handle handle) noexcept {
+        if constexpr (requires { handle.frame(); })
+            return handle != Handle::from_parts(handle.frame(), handle.slot(), handle.generation(), handle.epoch());
+        else return false;
     }
 
     /// An owner cannot know that a sweep took its child along with it, or while it waited for its fence.
-    /// Where the history has lost the child, the owner has the benefit of the doubt.
+    /// It has the benefit of the doubt where the history has lost the child, or has not the same clock.
     [[nodiscard]] bool ended_with_its_owner(const slot_history::occupant* child, resolve_status status) const noexcept {
-        const dying_object* const owner = being_destroyed();
+        const dying_object* const owner = dying_object::innermost();
         if (owner == nullptr || status == resolve_status::invalid_slot || status == resolve_status::wrong_epoch)
             return false;
-        return child == nullptr || (child->swept && child->ended_at >= owner->ended_at);
+        return child == nullptr || (child->swept && (owner->recorder != this || child->ended_at >= owner->ended_at));
     }
 
     mutable std::mutex mutex_;

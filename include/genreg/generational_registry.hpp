@@ -304,7 +304,7 @@ struct no_observer {
     static void on_defer(const auto&... /*registry, handle, site*/) noexcept {}
     GENREG_INLINE static void on_reject(const auto&... /*registry, handle, status, call, site*/) noexcept {}
     static void on_sweep() noexcept {}
-    static void on_epoch() noexcept {}
+
     static void on_swept(const auto&... /*slots, count*/) noexcept {}
     static void on_drained(const auto&... /*stale*/) noexcept {}
     static void on_frame(const auto&... /*frame, waiting*/) noexcept {}
@@ -580,6 +580,7 @@ public:
         [[nodiscard]] GENREG_INLINE E* at(std::size_t index) const noexcept {
             if (origins == nullptr) [[likely]]
                 return block + index;
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): an origin lies outside its page, so it cannot be a pointer
             return reinterpret_cast<E*>(origins[(index + padding) / page_size] + index * sizeof(E));
         }
     };
@@ -588,38 +589,35 @@ public:
 
     void reserve(std::size_t count, auto& memory) {
         block_ = memory.template allocate<E>(count);
-        block_size_ = count;
+        size_ = count;
         padding_ = (0 - count) % page_size;
     }
-    /// Makes `at(index)` valid.
-    void provide(std::size_t index, auto& memory) {
-        const std::size_t page = (index + padding_) / page_size;
-        if (index >= block_size_ && (page >= pages_ || origins_[page] == absent)) add_page(page, memory);
+    /// Makes `at` valid for every index below `count`.
+    void provide(std::size_t count, auto& memory) {
+        while (size_ < count) add_page(memory);
     }
 
 private:
-    GENREG_COLD void add_page(std::size_t page, auto& memory) {
-        if (page >= pages_) {
-            const std::size_t pages = page * 2 + 4, block_pages = (block_size_ + padding_) / page_size;
-            auto* const fresh = memory.template allocate<std::uintptr_t>(pages);
-            for (std::size_t each = 0; each != pages; ++each) fresh[each] = each < pages_ ? origins_[each] : absent;
-            for (std::size_t each = 0; each != block_pages; ++each)
-                fresh[each] = reinterpret_cast<std::uintptr_t>(block_);
+    GENREG_COLD void add_page(auto& memory) {
+        const std::size_t page = (size_ + padding_) / page_size;
+        if (page >= table_size_) {
+            auto* const fresh = memory.template allocate<std::uintptr_t>(page * 2 + 4);
+            for (std::size_t each = 0; each != page; ++each)
+                fresh[each] = table_size_ != 0 ? origins_[each] : reinterpret_cast<std::uintptr_t>(block_);
             memory.template replace<Threading>(origins_, fresh);
-            pages_ = pages;
+            table_size_ = page * 2 + 4;
         }
         E* const first = memory.template allocate<E>(page_size);
         if constexpr (ZeroPages)
             for (std::size_t index = 0; index != page_size; ++index) ::new (first + index) E();
-        origins_[page] = reinterpret_cast<std::uintptr_t>(first) - (page * page_size - padding_) * sizeof(E);
+        origins_[page] = reinterpret_cast<std::uintptr_t>(first) - size_ * sizeof(E);
+        size_ += page_size;
     }
 
     static constexpr std::size_t page_size = std::bit_floor(larger(16384 / sizeof(E), 1));
-    // Only an array without a block skips pages, and there every origin is even.
-    static constexpr std::uintptr_t absent = 1;
     E* block_ = nullptr;
     typename Threading::template published<std::uintptr_t*> origins_{nullptr};
-    std::size_t padding_ = 0, block_size_ = 0, pages_ = 0;
+    std::size_t padding_ = 0, size_ = 0, table_size_ = 0;
 };
 
 enum class slot_index : std::uint32_t {};
@@ -638,7 +636,13 @@ public:
 
     [[nodiscard]] std::size_t dying_count() const noexcept { return static_cast<std::size_t>(newest_end_ - oldest_); }
     [[nodiscard]] std::uint32_t dying(std::size_t position) const noexcept { return std::uint32_t(oldest_[position]); }
-    /// To append, write from here (one entry too many, if that saves a branch), then commit.
+    /// Appends, but in front of the newest `overtaken` entries.
+    void push_dying(std::uint32_t slot, std::size_t overtaken) noexcept {
+        slot_index* const place = newest_end_++ - overtaken;
+        if (overtaken != 0) place[overtaken] = *place;
+        *place = slot_index{slot};
+    }
+    /// To append in bulk, write from here (one entry too many, if that saves a branch), then commit.
     [[nodiscard]] slot_index* dying_end() const noexcept { return newest_end_; }
     slot_index* commit_dying(std::size_t count) noexcept { return std::exchange(newest_end_, newest_end_ + count); }
     [[nodiscard]] slot_index* free_top() const noexcept { return top_; }
@@ -735,9 +739,9 @@ struct single_threaded {
         static void lock() noexcept {}
         static void unlock() noexcept {}
         static bool pinned(std::size_t /*slot*/) noexcept { return false; }
-        static void watch_this_thread() noexcept {}
-        static void note_release() noexcept {}
-        static bool this_thread_released() noexcept { return true; }
+        static void watch_other_threads(bool /*on*/) noexcept {}
+        static std::size_t released_by_others() noexcept { return 0; }
+        static std::size_t note_release() noexcept { return 0; }
     };
 
     /// Holds the intent to release, and never interprets it.
@@ -763,12 +767,11 @@ struct single_threaded {
 // items, cover a trip to memory: matching a word takes much less time than using an object.
 inline constexpr std::size_t prefetch_from_slots = 8192, words_ahead = 128, objects_ahead = 64;
 
-/// The default projection, and std::invoke for projections: <functional> is slow to compile.
-struct identity {
-    template <class Item> constexpr Item& operator()(Item& item) const noexcept { return item; }
-};
-template <class Projection, class Item> GENREG_INLINE auto project(Projection& projection, Item& item) {
-    if constexpr (!std::is_member_pointer_v<Projection>) return projection(item);
+/// std::identity and std::invoke, for projections: <functional> is slow to compile.
+struct identity {};
+template <class Projection, class Item> GENREG_INLINE decltype(auto) project(Projection& projection, Item& item) {
+    if constexpr (std::is_same_v<Projection, identity>) return (item);
+    else if constexpr (!std::is_member_pointer_v<Projection>) return projection(item);
     else if constexpr (requires { (item.*projection)(); }) return (item.*projection)();
     else if constexpr (requires { item.*projection; }) return item.*projection;
     else if constexpr (requires { *item; }) return project(projection, *item);
@@ -799,8 +802,8 @@ public:
 
     generational_registry() : generational_registry(options{}) {}
     explicit generational_registry(options chosen)
-        : guard_(chosen.allocator), deleter_(std::move(chosen.deleter)), transients_(chosen.allocator),
-          fences_(chosen.allocator), memory_(chosen.allocator), queue_(chosen.allocator),
+        : guard_(chosen.allocator), deleter_(std::forward<typename Traits::deleter>(chosen.deleter)),
+          transients_(chosen.allocator), fences_(chosen.allocator), memory_(chosen.allocator), queue_(chosen.allocator),
           max_slots_(detail::smaller(chosen.max_slots, slot_limit)) {
         if constexpr (std::is_pointer_v<typename Traits::deleter>)
             if (deleter_ == nullptr) detail::fail<std::invalid_argument>("the deleter is a null pointer");
@@ -816,7 +819,7 @@ public:
     ~generational_registry() { destroy_everything("~generational_registry"); }
 
     // -- Making things. A full registry is std::length_error, or a null handle from the try_ forms, which
-    // then leave the arguments untouched. If a constructor or the allocator throws, nothing has changed.
+    // then leave the arguments untouched. If a constructor or the allocator throws, nothing is lost.
 
     /// A transient: it lives until it is released or its frame ends.
     template <class... Args> [[nodiscard]] GENREG_INLINE frame_handle_type create(Args&&... args) {
@@ -1007,7 +1010,7 @@ public:
         set_epoch(next);
         frame_ = 0;
         frames_begun_ = false;
-        observer_.on_epoch();
+        observer_.on_frame(frame(), lists_.dying_count());
     }
 
     // -- Asking.
@@ -1116,7 +1119,7 @@ private:
         if (identities_ == 0) return 0;
         const command* const last = first + count;
         const bool to_free =
-            !Traits::fenced && nothing_to_destroy() && (hollow_live_ | last_generations_ | lists_.dying_count()) == 0;
+            !Traits::fenced && nothing_to_destroy && (hollow_live_ | last_generations_ | lists_.dying_count()) == 0;
         detail::slot_index* const start = to_free ? lists_.free_top() - 1 : lists_.dying_end();
         detail::slot_index* out = start;
         if (to_free) end_run<-1, true>(end_run<-1, false>(first, last, out), last, out);
@@ -1144,14 +1147,13 @@ private:
         if (const auto locked = lock(); target.state != 0 && end_identity(states_.now(), target) != 0) [[likely]] {
             --identities_;
             count_if_hollow(target.slot);
-            guard_.note_release();
+
             observer_.on_release(target.slot);
             if (!Traits::fenced && !destroying_ && all_ordinary()) [[likely]] { // no need for the list
                 destroy(target.slot);
                 lists_.push_free(target.slot);
             } else {
-                *lists_.dying_end() = detail::slot_index{target.slot};
-                lists_.commit_dying(1);
+                lists_.push_dying(target.slot, guard_.note_release());
             }
             destroy_unless_fenced();
             return release_result(resolve_status::resolved);
@@ -1206,9 +1208,9 @@ private:
         std::size_t objects = 0, held = 0;
     };
 
-    static constexpr bool nothing_to_destroy() noexcept {
-        return std::is_trivially_destructible_v<T> && std::is_same_v<typename Traits::deleter, no_deleter>;
-    }
+    static constexpr bool nothing_to_destroy =
+        std::is_trivially_destructible_v<T> && std::is_same_v<typename Traits::deleter, no_deleter>;
+
     /// Whether every dying slot has an object to destroy and can then be freed, with no look at its word.
     [[nodiscard]] bool all_ordinary() const noexcept {
         return !threading::concurrent && (hollow_dying_ | last_generations_) == 0;
@@ -1249,7 +1251,7 @@ private:
     }
 
     template <bool Ordinary> destroyed destroy_round(std::size_t count, destroyed done) noexcept {
-        const std::size_t near_count = nothing_to_destroy() ? count : count - lookahead(count, detail::objects_ahead);
+        const std::size_t near_count = nothing_to_destroy ? count : count - lookahead(count, detail::objects_ahead);
         for (; count != near_count; --count) {
             GENREG_PREFETCH(objects_.at(lists_.dying(done.held + detail::objects_ahead)));
             destroy_next<Ordinary>(done);
@@ -1269,15 +1271,17 @@ private:
         return done;
     }
 
-    /// Destroys all that is dying, whatever its fence, and then what the deleters released.
+    /// Destroys all that is dying, whatever its fence, and then what the deleters released. What other
+    /// threads release meanwhile stays at the end of the list, or this might never return.
     std::size_t destroy_dying() noexcept {
         fences_.ripen(UINT64_MAX);
-        for (std::size_t objects = 0;;) {
-            guard_.watch_this_thread();
-            const destroyed round = destroy_oldest(lists_.dying_count());
-            objects += round.objects;
-            if (!guard_.this_thread_released() || lists_.dying_count() == round.held) return objects;
-        }
+        guard_.watch_other_threads(true);
+        std::size_t objects = 0;
+        for (destroyed round; lists_.dying_count() - guard_.released_by_others() != round.held;
+             objects += round.objects)
+            round = destroy_oldest(lists_.dying_count() - guard_.released_by_others());
+        guard_.watch_other_threads(false);
+        return objects;
     }
     /// Inside a deleter, the loop that runs that deleter will do it. So a chain of owners needs no stack.
     GENREG_INLINE void destroy_unless_fenced() noexcept {
@@ -1341,6 +1345,9 @@ private:
         return pending ? resolve_status::pending : resolve_status::invalid_slot;
     }
 
+    GENREG_INLINE static lease_type as_handle(lease_type handle) noexcept { return handle; }
+    GENREG_INLINE static frame_handle_type as_handle(frame_handle_type handle) noexcept { return handle; }
+
     template <class Object>
     GENREG_INLINE std::size_t visit_each(auto& items, auto& visit, auto& projection, site at) const {
         std::size_t rejected = 0;
@@ -1349,7 +1356,8 @@ private:
         const auto last = end(items);
         const auto visit_next = [&] {
             auto&& item = *next;
-            if (const auto found = look_up<Object>(detail::project(projection, item), at)) visit(item, *found);
+            if (const auto found = look_up<Object>(as_handle(detail::project(projection, item)), at))
+                visit(item, *found);
             else ++rejected;
         };
         if constexpr (requires {
@@ -1361,7 +1369,7 @@ private:
                 auto&& later = next[detail::objects_ahead];
                 const auto slots = states_.now();
                 const auto objects = objects_.now();
-                if (const std::uint64_t slot = key_of(detail::project(projection, later).bits_, 0).slot;
+                if (const std::uint64_t slot = key_of(as_handle(detail::project(projection, later)).bits_, 0).slot;
                     slot < slots.count) [[likely]] {
                     GENREG_PREFETCH(slots.words + slot);
                     GENREG_PREFETCH(objects.at(static_cast<std::size_t>(slot)));
@@ -1419,7 +1427,7 @@ private:
     }
 
     template <class... Args> GENREG_INLINE void construct(std::uint32_t slot, Args&&... args) {
-        void* const place = objects_.at(slot);
+        void* const place = const_cast<std::remove_const_t<T>*>(objects_.at(slot));
         GENREG_UNPOISON(place, sizeof(T));
         ++constructing_;
         guard_.unlock();
@@ -1427,12 +1435,13 @@ private:
             guard_.lock();
             --constructing_;
         });
-        if constexpr (requires { ::new (place) T(std::forward<Args>(args)...); })
-            ::new (place) T(std::forward<Args>(args)...);
-        else ::new (place) T{std::forward<Args>(args)...}; // an aggregate, on compilers that need braces for it
+        // Older compilers build an aggregate from its fields only with braces.
+        if constexpr (std::is_aggregate_v<T> && !std::is_constructible_v<T, Args...>)
+            ::new (place) T{std::forward<Args>(args)...};
+        else ::new (place) T(std::forward<Args>(args)...);
     }
     void point_at(std::uint32_t slot, T* external) {
-        externals_.provide(slot, memory_);
+        externals_.provide(states_.count(), memory_); // for every slot, so that a steady loop is done allocating
         *externals_.at(slot) = external;
     }
 
@@ -1446,7 +1455,7 @@ private:
         if (slot == max_slots_) return false;
         if (slot == capacity_)
             grow_to(slot + detail::smaller(detail::larger(slot, states::group_size), max_slots_ - slot));
-        objects_.provide(slot, memory_);
+        objects_.provide(slot + 1, memory_);
         observer_.on_new_slot(slot);
         states_.add_free_slot();
         lists_.push_free(static_cast<std::uint32_t>(slot));

@@ -9,7 +9,7 @@
 namespace genreg {
 
 /// Releases its lease when it goes. The registry must outlive it. A lease that has ended in some other
-/// way is harmless here: its release is refused like any other stale one.
+/// way, as by `clear` or `begin_epoch`, is dropped quietly.
 template <class Registry> class unique_lease {
 public:
     using lease_type = typename Registry::lease_type;
@@ -33,7 +33,10 @@ public:
     explicit operator bool() const noexcept { return static_cast<bool>(lease_); }
 
     void reset() noexcept {
-        if (lease_) registry_->release(detach());
+        if (!lease_) return;
+        const lease_type owned = detach();
+        const resolve_status status = registry_->status(owned);
+        if (status == resolve_status::resolved || status == resolve_status::pending) registry_->release(owned);
     }
     /// Hands the lease back unreleased, and leaves the holder empty.
     [[nodiscard]] lease_type detach() noexcept { return std::exchange(lease_, lease_type{}); }

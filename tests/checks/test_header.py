@@ -1,12 +1,12 @@
 """The headers by themselves, and what must not compile."""
 
+import re
 import shutil
 import signal
 
 from support import CORE, COMPILERS, PROGRAMS, ROOT, STRICT, Check, attempt
 
-# The standard headers come before these macros in a real program too: <windows.h> defines the same.
-MACROS = ["-Dmin(a,b)=@", "-Dmax(a,b)=@", "-Dcheck(a)=@", "-Dnear=@", "-Dfar=@"]
+MACROS = [f"#define {name} @" for name in ["min(a, b)", "max(a, b)", "check", "near", "far"]]
 
 MISUSE = {
     "plain.collect(1);": "fenced_registry",
@@ -45,10 +45,11 @@ class Header(Check):
                 self.assertEqual(result.returncode, -signal.SIGABRT)
                 self.assertIn(message, result.stdout)
 
-    def test_the_core_survives_common_macros(self):
-        includes = [line for line in CORE.read_text().splitlines() if line.startswith("#include")]
-        defines = ["#define " + macro[2:].replace("=", " ") for macro in MACROS]
-        source = self.write("macros.cpp", "\n".join([*includes, *defines, f'#include "{PROGRAMS}/whole_interface.cpp"']))
+    def test_the_headers_survive_common_macros(self):
+        headers = list((ROOT / "include").rglob("*.hpp"))
+        standard = {line for each in headers for line in re.findall(r"^#include <(?!format).*", each.read_text(), flags=re.M)}
+        own = [f'#include "{each}"' for each in [*headers, PROGRAMS / "whole_interface.cpp"]]
+        source = self.write("macros.cpp", "\n".join([*standard, *MACROS, *own]))
         for compiler in COMPILERS:
             self.build(compiler, source, "-fsyntax-only")
 

@@ -22,8 +22,8 @@ def without_hooks(header):
     """The core as it would be had diagnostics and threads never existed."""
     header = re.sub(r"observer_\.on_destroy\(slot, \[&\] (\{.*?\})\);", r"\1", header, flags=re.S)
     header = re.sub(r"observer_\.on_\w+\([^;]*\);", "{}", header)
-    header = re.sub(r"guard_\.(lock|unlock|note_release|watch_this_thread)\(\);", "{}", header)
-    header = header.replace("guard_.pinned(slot)", "false").replace("guard_.this_thread_released()", "true")
+    header = re.sub(r"guard_\.(lock|unlock|watch_other_threads)\(\w*\);", "{}", header)
+    header = re.sub(r"guard_\.(pinned|note_release|released_by_others)\(\w*\)", "0", header)
     return re.sub(r"GENREG_MAY_BE_EMPTY mutable (typename Traits::observer observer_;)", r"static inline \1", header)
 
 

@@ -59,7 +59,7 @@ template <class Registry, bool Fenced, bool Pins> class player {
     using frame_handle = typename Registry::frame_handle_type;
 
 public:
-    explicit player(auto options) : registry_(with_deleter(options)) {}
+    explicit player(const auto& options) : registry_(with_deleter(options)) {}
 
     trace play(program bytes) {
         for (std::size_t index = 0; index + 1 < bytes.size(); index += 2) {

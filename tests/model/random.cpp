@@ -8,7 +8,8 @@ TEST_CASE("seeded random programs do the same on every registry as on the refere
         std::mt19937 random(seed);
         std::vector<std::uint8_t> bytes{static_cast<std::uint8_t>(seed)};
         // Each program leaves some operations out, so that some never clear and grow large.
-        const auto left_out = static_cast<std::uint32_t>(random() & random());
+        auto left_out = random();
+        left_out &= random();
         for (std::size_t length = seed % 61 == 0 ? 3000 : 300; bytes.size() < length;) {
             const auto what = static_cast<std::uint8_t>(random() % model::operation_count);
             if (what == model::acquire || (left_out >> what & 1U) == 0)

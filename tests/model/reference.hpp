@@ -30,14 +30,14 @@ public:
         [[nodiscard]] std::uint32_t epoch() const { return named.epoch(); }
     };
 
-    explicit reference_registry(genreg::registry_options<Traits> options)
+    explicit reference_registry(const genreg::registry_options<Traits>& options)
         : max_slots_(std::min<std::size_t>(options.max_slots, layout::max_slot + 1)),
           epoch_(options.epoch.value_or(0) & layout::max_epoch), deleter_(options.deleter) {}
 
-    lease_type try_acquire(auto... args) {
+    lease_type try_acquire(const auto&... args) {
         return issue(false, [&] { return std::make_shared<T>(args...); });
     }
-    frame_handle_type try_create(auto... args) {
+    frame_handle_type try_create(const auto&... args) {
         return {issue(true, [&] { return std::make_shared<T>(args...); }), frame_};
     }
     lease_type acquire_pending() {
@@ -50,7 +50,7 @@ public:
         return {made, frame_};
     }
 
-    genreg::resolve_result<T> emplace(lease_type handle, auto... args) {
+    genreg::resolve_result<T> emplace(lease_type handle, const auto&... args) {
         if (check(handle) != status::pending || slots_[handle.slot()].building) return resolve(handle);
         slots_[handle.slot()].building = true;
         const genreg::detail::at_exit finish([&] {

@@ -72,7 +72,7 @@ inline void find_piles(report& whole) {
              "collect was ignored " + counted(stats.ignored_collects, "time") + ", for naming a frame above frame()",
              "pass a frame that was begun: not `frame - 2` below zero, nor a lost device's value."});
 
-    constexpr std::size_t patience = 16; // frames; no renderer keeps this many in flight
+    constexpr std::size_t patience = 32; // frames; no renderer keeps this many in flight
     if (whole.frames.size() > patience) {
         const frame_sample& then = whole.frames[whole.frames.size() - 1 - patience];
         if (whole.destroyed - then.destroyed < then.waiting)
