@@ -98,3 +98,11 @@ TEMPLATE_TEST_CASE("collect_all leaves the queue alone", "", fenced, concurrent)
     CHECK(f.textures.collect_all() == 0);
     CHECK(f.at(queued) == "queued");
 }
+
+TEMPLATE_TEST_CASE("an object with no deleter and no destructor waits for the fence too", "", fenced, concurrent) {
+    typename TestType::template registry<int> descriptors;
+    const auto first = descriptors.create(1);
+    descriptors.begin_frame(1);
+    CHECK(descriptors.create(2).slot() != first.slot());
+    CHECK(descriptors.collect(1) == 1);
+}

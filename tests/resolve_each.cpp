@@ -52,8 +52,8 @@ TEMPLATE_TEST_CASE("each item is checked at its turn, also in a pool large enoug
         std::vector<genreg::lease<int>> items;
         for (int index = 0; index != pool; ++index) items.push_back(numbers.acquire(index));
         items[2] = numbers.acquire_pending();
-        items[3] = items[60] = {};
-        items[61] = genreg::lease<int>::from_parts(5'000'000, 1, numbers.epoch());
+        items[3] = items[90] = {};
+        items[91] = genreg::lease<int>::from_parts(5'000'000, 1, numbers.epoch());
 
         std::vector<int> seen;
         const std::size_t skipped = numbers.resolve_each(items, [&](auto /*item*/, int found) {

@@ -85,24 +85,25 @@ private:
         const resource velocity = transient(graph, "velocity", "scene");
         const resource history = import_history(graph), chunk = import_chunk(graph);
 
-        graph.add_pass({"scene", {chunk}, {color, velocity}, [=, this] {
-                            const image* const ground = chunks_.status(chunk_) == genreg::resolve_status::resolved
-                                                            ? chunks_.resolve(chunk_).get()
-                                                            : &gpu_.blank();
-                            gpu_.dispatch(shader::scene, {ground, at(color), at(velocity)}, time_);
-                        }});
-        graph.add_pass({"outline", {color}, {outlined}, [=, this] {
-                            if (const image* const input =
-                                    outline_input_.find(textures_, handles_.at(color), handles_, gpu_.blank()))
-                                gpu_.dispatch(shader::outline, {input, at(outlined)});
-                            else fill(at(outlined), pattern::warning);
-                        }});
-        graph.add_pass({"temporal", {outlined, velocity, history}, {output}, [=, this] {
-                            gpu_.dispatch(shader::temporal, {at(outlined), at(velocity), at(history), at(output)});
-                        }});
-        graph.add_pass({"keep history", {output}, {history}, [=, this] {
-                            gpu_.dispatch(shader::copy, {at(output), at(history)});
-                        }});
+        const auto scene = [=, this] {
+            const auto ground = chunks_.resolve(chunk_); // refused between one chunk and the next
+            gpu_.dispatch(shader::scene, {ground ? ground.get() : &gpu_.blank(), at(color), at(velocity)}, time_);
+        };
+        const auto outline = [=, this] {
+            const image* const input = outline_input_.find(textures_, handles_.at(color), handles_, gpu_.blank());
+            if (input != nullptr) gpu_.dispatch(shader::outline, {input, at(outlined)});
+            else fill(at(outlined), pattern::warning);
+        };
+        const auto temporal = [=, this] {
+            gpu_.dispatch(shader::temporal, {at(outlined), at(velocity), at(history), at(output)});
+        };
+        const auto keep_history = [=, this] { gpu_.dispatch(shader::copy, {at(output), at(history)}); };
+
+        // Each pass: its name, what it reads, what it writes.
+        graph.add_pass({"scene", {chunk}, {color, velocity}, scene});
+        graph.add_pass({"outline", {color}, {outlined}, outline});
+        graph.add_pass({"temporal", {outlined, velocity, history}, {output}, temporal});
+        graph.add_pass({"keep history", {output}, {history}, keep_history});
         graph.add_output(output);
         graph.add_output(history);
     }

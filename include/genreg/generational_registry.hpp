@@ -28,7 +28,6 @@
 #define GENREG_APART [[gnu::noinline]]
 #define GENREG_COLD [[gnu::cold, gnu::noinline]]
 #define GENREG_PURE [[gnu::pure]]
-
 #define GENREG_PREFETCH(address) __builtin_prefetch(address)
 #define GENREG_ASSUME(fact) ((fact) ? void() : __builtin_unreachable())
 #elif defined(_MSC_VER) && defined(_M_X64) && !defined(_M_ARM64EC)
@@ -513,10 +512,13 @@ public:
     static constexpr std::size_t group_size = 64;
     [[nodiscard]] std::uint64_t without(word flags, std::size_t group) const noexcept {
         const element* const first = words_ + group * group_size;
+        const auto all_ones_if_found = [&](std::size_t index) {
+            return 0U - ((word(stored(first[index])) & flags) == 0);
+        };
         std::uint32_t low = 0, high = 0; // two halves and a table of bits, which compilers vectorise
         for (std::size_t index = 0; index != 32; ++index) {
-            low |= bit.at[index] & -std::uint32_t{(word(stored(first[index])) & flags) == 0};
-            high |= bit.at[index] & -std::uint32_t{(word(stored(first[index + 32])) & flags) == 0};
+            low |= bit.at[index] & all_ones_if_found(index);
+            high |= bit.at[index] & all_ones_if_found(index + 32);
         }
         return std::uint64_t{high} << 32 | low;
     }
