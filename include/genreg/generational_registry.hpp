@@ -769,6 +769,14 @@ struct single_threaded {
 // items, cover a trip to memory: matching a word takes much less time than using an object.
 inline constexpr std::size_t prefetch_from_slots = 8192, words_ahead = 128, objects_ahead = 64;
 
+/// Prefetches every cache line of an object's first 256 bytes.
+template <class T> GENREG_INLINE void prefetch_start_of(const T* object) noexcept {
+    constexpr std::size_t size = smaller(sizeof(T), 256);
+    const char* const bytes = reinterpret_cast<const char*>(object);
+    GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) GENREG_PREFETCH(bytes + offset);
+    if (sizeof(T) % 64 != 0 && 64 % sizeof(T) != 0) GENREG_PREFETCH(bytes + size - 1); // it may straddle one more
+}
+
 /// std::identity and std::invoke, for projections: <functional> is slow to compile.
 struct identity {};
 template <class Projection, class Item> GENREG_INLINE decltype(auto) project(Projection& projection, Item& item) {
@@ -1374,7 +1382,7 @@ private:
                 if (const std::uint64_t slot = key_of(as_handle(detail::project(projection, later)).bits_, 0).slot;
                     slot < slots.count) [[likely]] {
                     GENREG_PREFETCH(slots.words + slot);
-                    GENREG_PREFETCH(objects.at(static_cast<std::size_t>(slot)));
+                    detail::prefetch_start_of(objects.at(static_cast<std::size_t>(slot)));
                 }
                 visit_next();
             }
