@@ -61,8 +61,8 @@ enum class finding_kind : std::uint8_t {
 
 struct finding {
     finding_kind kind{};
-    std::string what;  // one line
-    std::string check; // one line
+    std::string what;   // one line
+    std::string advice; // one line on what to check
 };
 
 /// A copy, which later use of the registry does not change.
@@ -124,7 +124,7 @@ inline std::string counted(std::uint64_t count, std::string_view noun) {
 
 [[nodiscard]] inline std::string to_string(const report& whole) {
     std::string text = "genreg: " + detail::counted(whole.findings.size(), "finding") + '\n';
-    for (const finding& each : whole.findings) text += "- " + each.what + "\n  Check: " + each.check + '\n';
+    for (const finding& each : whole.findings) text += "- " + each.what + "\n  Check: " + each.advice + '\n';
     if (whole.unlisted_rejections != 0)
         text += "Not listed: " + detail::counted(whole.unlisted_rejections, "rejection") + " at further sites.\n";
     return text;
