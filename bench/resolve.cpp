@@ -12,28 +12,33 @@ template <class Map, handle_kind Kind> auto single(cell shape) {
     };
 }
 
-template <class Map, class Object> auto draw_list(cell shape) {
+template <class Map, class Object> auto draw_list(cell shape, std::size_t list_length = SIZE_MAX) {
     struct draw {
         typename Map::handle material;
         std::uint64_t mesh;
     };
-    return [shape](stopwatch& watch) {
+    return [shape, list_length](stopwatch& watch) {
         handle_stream<Map> stream(shape);
-        std::vector<draw> draws;
-        for (const auto handle : stream.handles) draws.push_back({handle, 7});
+        std::vector<std::vector<draw>> lists(1);
+        for (const auto handle : stream.handles) {
+            if (lists.back().size() == list_length) lists.emplace_back();
+            lists.back().push_back({handle, 7});
+        }
+        const std::size_t count = stream.handles.size();
         std::uint64_t expected = 0;
         for (const std::uint64_t value : stream.values) expected += sort_key(Object(value), 7);
 
         while (watch.wants_more(mebi)) {
-            const auto [keys, rejected] = watch.time(draws.size(), [&] {
+            const auto [keys, rejected] = watch.time(count, [&] {
                 std::uint64_t total = 0;
                 const auto visit = [&total](const draw& item, const Object& object) {
                     total += sort_key(object, item.mesh);
                 };
-                const std::size_t skipped = stream.map.resolve_each(draws, visit, &draw::material);
+                std::size_t skipped = 0;
+                for (const auto& draws : lists) skipped += stream.map.resolve_each(draws, visit, &draw::material);
                 return std::pair(total, skipped);
             });
-            expect(keys == expected && rejected == draws.size() - stream.values.size(), "the draw list's keys");
+            expect(keys == expected && rejected == count - stream.values.size(), "the draw list's keys");
         }
     };
 }
@@ -55,6 +60,8 @@ void add_resolve() {
     for_each_cell([]<class Object>(std::type_identity<Object>, cell shape, const std::string& name) {
         const auto add_map = [&]<class Map>(std::type_identity<Map>, const char* contender) {
             add("resolve_each", name, contender, draw_list<Map, Object>(shape));
+            if (chosen().other_inputs)
+                add("resolve_each, lists of 40", name, contender, draw_list<Map, Object>(shape, 40));
         };
         add_map(std::type_identity<reserved_genreg<Object>>{}, "genreg");
         for_each_checked_peer<Object>(add_map);

@@ -18,6 +18,25 @@ TEST_CASE("a release inside a deleter ends the identity at once, and destroys af
     CHECK(f.destroyed == names{"parent", "child"});
 }
 
+TEMPLATE_TEST_CASE("size leaves out an object that is being constructed or destroyed", "", plain, fenced, concurrent) {
+    fixture<TestType> f;
+    std::vector<std::size_t> sizes;
+    const auto note_size = [&] { sizes.push_back(f.textures.size()); };
+    static_cast<void>(f.textures.acquire("resident"));
+    f.on_destroy = [&](texture&) { note_size(); };
+
+    const auto pending = f.textures.acquire_pending();
+    f.textures.release(f.textures.acquire("acquired", note_size));
+    settle(f.textures);
+    f.textures.emplace(pending, "emplaced", [&] {
+        note_size();
+        static_cast<void>(f.textures.acquire("nested", note_size));
+        note_size();
+    });
+    note_size();
+    CHECK(sizes == std::vector<std::size_t>{1, 1, 1, 1, 2, 3});
+}
+
 TEMPLATE_TEST_CASE("a chain of a million owners does not overflow the stack", "", plain, fenced, concurrent) {
     struct link {
         genreg::unique_lease<typename TestType::template registry<link>> next;

@@ -2,6 +2,7 @@
 
 #include <forward_list>
 #include <memory>
+#include <numeric>
 
 namespace {
 
@@ -67,5 +68,27 @@ TEMPLATE_TEST_CASE("each item is checked at its turn, also in a pool large enoug
         CHECK(seen.size() == items.size() - 3);
         CHECK(std::vector(seen.begin(), seen.begin() + 4) == std::vector{0, -2, -3, 4});
         CHECK(seen.back() == pool - 1);
+    }
+}
+
+TEST_CASE("lists of every length around the prefetch distance are visited whole, and never read past their end") {
+    struct kibibyte {
+        std::size_t number;
+        char rest[1016];
+    };
+    genreg::generational_registry<kibibyte> objects;
+    std::vector<genreg::lease<kibibyte>> all;
+    for (const std::size_t pool : {9'000U, 18'000U}) { // on either side of the size at which the distance changes
+        while (all.size() != pool) all.push_back(objects.acquire(kibibyte{all.size(), {}}));
+        for (std::size_t length = 0; length != 70; ++length) {
+            std::vector<std::size_t> items(length), seen;
+            std::iota(items.begin(), items.end(), std::size_t{0});
+            const auto lease_of = [&](const std::size_t& item) {
+                REQUIRE(&item < items.data() + length);
+                return all[item];
+            };
+            objects.resolve_each(items, [&](std::size_t, kibibyte& found) { seen.push_back(found.number); }, lease_of);
+            CHECK(seen == items);
+        }
     }
 }

@@ -77,7 +77,7 @@ TEMPLATE_TEST_CASE("a registry makes max_slots * (2^GenerationBits - 1) objects,
         settle(numbers);
         REQUIRE(numbers.stats().retired == made / 7);
     }
-    CHECK(made == 4 * 7);
+    CHECK(made == std::size_t{4} * 7);
     CHECK(issued.size() == made);
     CHECK(contains(message_of<std::length_error>([&] { return numbers.acquire(0); }), "4 retired"));
 }

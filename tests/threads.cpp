@@ -167,7 +167,10 @@ TEST_CASE("a pin that races collect keeps its object whole", "[threads]") {
         auto& pin = kept_across_frames[worker];
         if (pin) counts.expect(pin->alive);
         const lease seen = shared.read(step + 1);
-        if (step % 100 == 0 && (pin = assets.pin(seen))) counts.expect(pin->id == id_of(seen));
+        if (step % 100 == 0) {
+            pin = assets.pin(seen);
+            counts.expect(!pin || pin->id == id_of(seen));
+        }
         if (step == 9'999) pin = {};
     });
 }

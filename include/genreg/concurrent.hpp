@@ -153,8 +153,7 @@ struct multi_threaded {
         }
 
         std::mutex mutex_;
-        std::vector<std::uint32_t, rebound<std::uint32_t, Allocator>>
-            pins_; // per slot, up to the highest that was ever pinned
+        std::vector<std::uint32_t, rebound<std::uint32_t, Allocator>> pins_; // by slot, up to the highest pinned
         std::thread::id sweeper_;
         std::size_t released_by_others_ = 0;
     };

@@ -303,7 +303,6 @@ struct no_observer {
     static void on_defer(const auto&... /*registry, handle, site*/) noexcept {}
     GENREG_INLINE static void on_reject(const auto&... /*registry, handle, status, call, site*/) noexcept {}
     static void on_sweep() noexcept {}
-
     static void on_swept(const auto&... /*slots, count*/) noexcept {}
     static void on_drained(const auto&... /*stale*/) noexcept {}
     static void on_frame(const auto&... /*frame, waiting*/) noexcept {}
@@ -633,7 +632,10 @@ enum class slot_index : std::uint32_t {};
 class slot_lists {
 public:
     [[nodiscard]] std::size_t free_count() const noexcept { return static_cast<std::size_t>(end_ - top_); }
-    void push_free(std::uint32_t slot) noexcept { *--top_ = slot_index{slot}; }
+    void push_free(std::uint32_t slot) noexcept {
+        *--top_ = slot_index{slot};
+        GENREG_ASSUME(top_ < end_); // so an acquire that follows need not ask
+    }
     std::uint32_t pop_free() noexcept { return std::uint32_t(*top_++); }
 
     [[nodiscard]] std::size_t dying_count() const noexcept { return static_cast<std::size_t>(newest_end_ - oldest_); }
@@ -766,16 +768,11 @@ struct single_threaded {
 };
 
 // A pool of fewer slots than this is in cache, where a prefetch is only more work. The distances, in
-// items, cover a trip to memory: matching a word takes much less time than using an object.
+// items, cover a trip to memory: matching a word takes less time than destroying an object.
 inline constexpr std::size_t prefetch_from_slots = 8192, words_ahead = 128, objects_ahead = 64;
 
-/// Prefetches every cache line of an object's first 256 bytes.
-template <class T> GENREG_INLINE void prefetch_start_of(const T* object) noexcept {
-    constexpr std::size_t size = smaller(sizeof(T), 256);
-    const char* const bytes = reinterpret_cast<const char*>(object);
-    GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) GENREG_PREFETCH(bytes + offset);
-    if (sizeof(T) % 64 != 0 && 64 % sizeof(T) != 0) GENREG_PREFETCH(bytes + size - 1); // it may straddle one more
-}
+/// The distance for visitors. A pool that fits the last-level cache needs a short one, which spares the TLB.
+constexpr int visits_ahead(std::size_t pool_bytes) noexcept { return pool_bytes <= 16 << 20 ? 12 : 48; }
 
 /// std::identity and std::invoke, for projections: <functional> is slow to compile.
 struct identity {};
@@ -859,7 +856,9 @@ public:
         if (state == 0 || states_.get(slot) != (state | states::hollow)) return look_up<T, true>(handle);
         word lifted = states::building;
         states_.set(slot, state | states::hollow | states::building);
+        ++emplacing_;
         const detail::at_exit finish([&, built = slot] {
+            --emplacing_;
             states_.set(built, states_.get(built) & ~lifted);
             destroy_unless_fenced();
         });
@@ -878,7 +877,7 @@ public:
 
     /// This frame's view of an object that someone else owns and keeps alive. It takes a slot.
     [[nodiscard]] frame_handle_type import_external(T& object) {
-        return issue < states::transient | states::hollow, true > (std::addressof(object));
+        return issue<(states::transient | states::hollow), true>(std::addressof(object));
     }
 
     // -- Using them. A resolved pointer is good until its object is destroyed.
@@ -1003,7 +1002,7 @@ public:
     /// Releases everything. Old handles stay dead, and the memory is kept.
     void clear() noexcept {
         const auto locked = begin_sweep("clear");
-        while (identities_ != 0) {
+        while (identities() != 0) {
             end_everything();
             destroy_unless_fenced();
         }
@@ -1028,7 +1027,7 @@ public:
     /// The constructed objects that the registry owns and whose identity has not ended.
     [[nodiscard]] std::size_t size() const noexcept {
         const auto locked = lock();
-        return identities_ - hollow_live_;
+        return identities() - hollow_live_;
     }
     [[nodiscard]] bool empty() const noexcept { return size() == 0; }
     [[nodiscard]] std::uint64_t frame() const noexcept { return frame_; }
@@ -1126,7 +1125,7 @@ private:
     /// Ends the identities that match, and puts their slots on the dying list; or on the free list, where
     /// there is no fence to wait for and nothing to destroy. Returns how many.
     std::size_t end_all(const command* first, std::size_t count) noexcept {
-        if (identities_ == 0) return 0;
+        if (states_.count() == 0) return 0;
         const command* const last = first + count;
         const bool to_free =
             !Traits::fenced && nothing_to_destroy && (hollow_live_ | last_generations_ | lists_.dying_count()) == 0;
@@ -1140,14 +1139,13 @@ private:
         for (std::size_t index = 0; to_free && index != matched; ++index)
             GENREG_POISON(objects_.at(std::uint32_t(ended[index])), sizeof(T));
         for (std::size_t index = 0; hollow_live_ != 0 && index != matched; ++index)
-            count_if_hollow(std::uint32_t(ended[index]));
-        identities_ -= matched;
+            count_if_hollow(states_.get(std::uint32_t(ended[index])));
         observer_.on_swept(ended, matched);
         return matched;
     }
 
-    GENREG_INLINE void count_if_hollow(std::uint32_t ended_slot) noexcept {
-        if ((states_.get(ended_slot) & states::hollow) == 0) return;
+    GENREG_INLINE void count_if_hollow(word ended_state) noexcept {
+        if ((ended_state & states::hollow) == 0) return;
         --hollow_live_;
         ++hollow_dying_;
     }
@@ -1155,20 +1153,22 @@ private:
     GENREG_INLINE release_result release_now(auto handle, site at) noexcept {
         const command target = command_for(handle);
         if (const auto locked = lock(); target.state != 0 && end_identity(states_.now(), target) != 0) [[likely]] {
-            --identities_;
-            count_if_hollow(target.slot);
-
+            const word state = states_.get(target.slot);
+            const bool ordinary = (state & states::hollow) == 0 && state < states::last_generation;
             observer_.on_release(target.slot);
-            if (!Traits::fenced && !destroying_ && all_ordinary()) [[likely]] { // no need for the list
+            if (!Traits::fenced && ordinary && !destroying_) [[likely]] { // no need for the list
                 destroy(target.slot);
                 lists_.push_free(target.slot);
+                if (!nothing_to_destroy) destroy_unless_fenced(); // what the deleter released
             } else {
+                count_if_hollow(state);
                 lists_.push_dying(target.slot, guard_.note_release());
+                destroy_unless_fenced();
             }
-            destroy_unless_fenced();
             return release_result(resolve_status::resolved);
         }
         const resolve_status status = explain(handle, true);
+        GENREG_ASSUME(status != resolve_status::resolved); // so a caller that only tests it skips `explain`
         observer_.on_reject(*this, handle, status, "release", at);
         return release_result(status);
     }
@@ -1283,7 +1283,7 @@ private:
 
     /// Destroys all that is dying, whatever its fence, and then what the deleters released. What other
     /// threads release meanwhile stays at the end of the list, or this might never return.
-    std::size_t destroy_dying() noexcept {
+    GENREG_APART std::size_t destroy_dying() noexcept {
         fences_.ripen(UINT64_MAX);
         guard_.watch_other_threads(true);
         std::size_t objects = 0;
@@ -1358,6 +1358,20 @@ private:
     GENREG_INLINE static lease_type as_handle(lease_type handle) noexcept { return handle; }
     GENREG_INLINE static frame_handle_type as_handle(frame_handle_type handle) noexcept { return handle; }
 
+    /// Fetches an item's word, and every cache line of the first 256 bytes of its object.
+    GENREG_INLINE void prefetch(auto&& item, auto& projection) const {
+        const auto slots = states_.now();
+        const auto objects = objects_.now();
+        const std::uint64_t slot = key_of(as_handle(detail::project(projection, item)).bits_, 0).slot;
+        if (slot >= slots.count) [[unlikely]]
+            return;
+        GENREG_PREFETCH(slots.words + slot);
+        constexpr std::size_t size = detail::smaller(sizeof(T), 256);
+        const char* const bytes = reinterpret_cast<const char*>(objects.at(static_cast<std::size_t>(slot)));
+        GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) GENREG_PREFETCH(bytes + offset);
+        if constexpr (sizeof(T) % 64 != 0 && 64 % sizeof(T) != 0) GENREG_PREFETCH(bytes + size - 1); // it may straddle
+    }
+
     template <class Object>
     GENREG_INLINE std::size_t visit_each(auto& items, auto& visit, auto& projection, site at) const {
         std::size_t rejected = 0;
@@ -1370,21 +1384,16 @@ private:
                 visit(item, *found);
             else ++rejected;
         };
-        if constexpr (requires {
-                          last - next;
-                          next[1];
-                      }) {
-            for (std::size_t left = lookahead(static_cast<std::size_t>(last - next), detail::objects_ahead); left != 0;
-                 --left, ++next) {
-                auto&& later = next[detail::objects_ahead];
-                const auto slots = states_.now();
-                const auto objects = objects_.now();
-                if (const std::uint64_t slot = key_of(as_handle(detail::project(projection, later)).bits_, 0).slot;
-                    slot < slots.count) [[likely]] {
-                    GENREG_PREFETCH(slots.words + slot);
-                    detail::prefetch_start_of(objects.at(static_cast<std::size_t>(slot)));
+        if constexpr (requires { next[last - next]; }) {
+            if (states_.count() >= detail::prefetch_from_slots) {
+                using distance = decltype(last - next);
+                const distance count = last - next, ideal = detail::visits_ahead(states_.count() * sizeof(T));
+                const distance ahead = count < ideal ? count : ideal;
+                for (distance index = 0; index != ahead; ++index) prefetch(next[index], projection);
+                for (distance left = count - ahead; left != 0; --left, ++next) {
+                    prefetch(next[ahead], projection);
+                    visit_next();
                 }
-                visit_next();
             }
         }
         for (; next != last; ++next) visit_next();
@@ -1414,7 +1423,6 @@ private:
         }
         const word state = states::next_generation(states_.get(slot)) | Flags;
         states_.set(slot, state);
-        ++identities_;
         hollow_live_ += is_hollow;
         if (state >= states::last_generation) [[unlikely]]
             ++last_generations_;
@@ -1459,7 +1467,7 @@ private:
     GENREG_APART bool add_slot(bool must_succeed) {
         const std::size_t slot = states_.count();
         if (slot == max_slots_ && must_succeed)
-            detail::fail<std::length_error>("the registry is full: all ", slot, " slots are taken (", identities_,
+            detail::fail<std::length_error>("the registry is full: all ", slot, " slots are taken (", identities(),
                                             " live, ", lists_.dying_count(), " waiting to be freed, ", retired_,
                                             " retired)");
         if (slot == max_slots_) return false;
@@ -1485,6 +1493,12 @@ private:
     }
 
     // -- The rest.
+
+    /// The slots whose identity has not ended: all but the free, the dying, the retired, and those in between.
+    [[nodiscard]] std::size_t identities() const noexcept {
+        const std::size_t in_between = constructing_ - emplacing_ + (destroying_ ? 1 : 0);
+        return states_.count() - lists_.free_count() - lists_.dying_count() - retired_ - in_between;
+    }
 
     /// How many of a list's `count` items should prefetch for the item `distance` after them.
     [[nodiscard]] std::size_t lookahead(std::size_t count, std::size_t distance) const noexcept {
@@ -1523,10 +1537,10 @@ private:
     GENREG_MAY_BE_EMPTY mutable typename Traits::observer observer_;
     GENREG_MAY_BE_EMPTY typename Traits::deleter deleter_;
     detail::slot_lists lists_;
-    std::size_t identities_ = 0;                     // slots whose identity has not ended
     std::size_t hollow_live_ = 0, hollow_dying_ = 0; // slots without an object: pending or external
     std::size_t last_generations_ = 0;               // slots that retire after their present occupant
     char32_t constructing_ = 0;                      // running constructors; of a type that no T aliases
+    char32_t emplacing_ = 0;                         // those of them that fill a pending lease
     bool destroying_ = false;                        // a deleter or destructor is running
     bool frames_begun_ = false;
     detail::list<command, allocator> transients_;

@@ -53,9 +53,11 @@ class ResultPrinter(Printer):
 class RegistryPrinter(Printer):
     def to_string(self):
         registry, lists = self.value, self.value["lists_"]
-        live = int(registry["identities_"]) - int(registry["hollow_live_"])
-        waiting = int(lists["newest_end_"] - lists["oldest_"]) - int(registry["hollow_dying_"])
         slots = int(plain(registry["states_"]["count_"]))
+        free, dying = int(lists["end_"] - lists["top_"]), int(lists["newest_end_"] - lists["oldest_"])
+        others = sum(int(registry[name]) for name in ["retired_", "hollow_live_", "constructing_", "destroying_"])
+        live = slots - free - dying - others + int(registry["emplacing_"])
+        waiting = dying - int(registry["hollow_dying_"])
         return f"registry in frame {int(plain(registry['frame_']))}: {live} live, {waiting} waiting, {slots} slots"
 
 
