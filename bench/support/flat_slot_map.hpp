@@ -136,8 +136,8 @@ private:
         return size_ >= 8192 && count > distance ? count - distance : 0;
     }
     [[gnu::always_inline]] void prefetch(handle wanted) const {
-        __builtin_prefetch(entries_.data() + wanted.slot);
-        __builtin_prefetch(&entries_.data()[wanted.slot].generation);
+        __builtin_prefetch(entries_.data() + wanted.slot, 0, 2);
+        __builtin_prefetch(&entries_.data()[wanted.slot].generation, 0, 2);
     }
 
     std::vector<entry> entries_;

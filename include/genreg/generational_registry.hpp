@@ -28,7 +28,7 @@
 #define GENREG_APART [[gnu::noinline]]
 #define GENREG_COLD [[gnu::cold, gnu::noinline]]
 #define GENREG_PURE [[gnu::pure]]
-#define GENREG_PREFETCH(address) __builtin_prefetch(address)
+#define GENREG_PREFETCH(address, cache_level) __builtin_prefetch(address, 0, 4 - (cache_level))
 #define GENREG_ASSUME(fact) ((fact) ? void() : __builtin_unreachable())
 #elif defined(_MSC_VER) && defined(_M_X64) && !defined(_M_ARM64EC)
 extern "C" void _mm_prefetch(const char*, int);
@@ -37,14 +37,14 @@ extern "C" void _mm_prefetch(const char*, int);
 #define GENREG_APART __declspec(noinline)
 #define GENREG_COLD __declspec(noinline)
 #define GENREG_PURE
-#define GENREG_PREFETCH(address) _mm_prefetch(reinterpret_cast<const char*>(address), 1)
+#define GENREG_PREFETCH(address, cache_level) _mm_prefetch(reinterpret_cast<const char*>(address), cache_level)
 #define GENREG_ASSUME(fact) __assume(fact)
 #else
 #define GENREG_INLINE inline
 #define GENREG_APART
 #define GENREG_COLD
 #define GENREG_PURE
-#define GENREG_PREFETCH(address) static_cast<void>(address)
+#define GENREG_PREFETCH(address, cache_level) static_cast<void>(address)
 #define GENREG_ASSUME(fact) void()
 #endif
 
@@ -632,10 +632,7 @@ enum class slot_index : std::uint32_t {};
 class slot_lists {
 public:
     [[nodiscard]] std::size_t free_count() const noexcept { return static_cast<std::size_t>(end_ - top_); }
-    void push_free(std::uint32_t slot) noexcept {
-        *--top_ = slot_index{slot};
-        GENREG_ASSUME(top_ < end_); // so an acquire that follows need not ask
-    }
+    void push_free(std::uint32_t slot) noexcept { *--top_ = slot_index{slot}; }
     std::uint32_t pop_free() noexcept { return std::uint32_t(*top_++); }
 
     [[nodiscard]] std::size_t dying_count() const noexcept { return static_cast<std::size_t>(newest_end_ - oldest_); }
@@ -767,12 +764,12 @@ struct single_threaded {
     };
 };
 
-// A pool of fewer slots than this is in cache, where a prefetch is only more work. The distances, in
-// items, cover a trip to memory: matching a word takes less time than destroying an object.
-inline constexpr std::size_t prefetch_from_slots = 8192, words_ahead = 128, objects_ahead = 64;
-
-/// The distance for visitors. A pool that fits the last-level cache needs a short one, which spares the TLB.
-constexpr int visits_ahead(std::size_t pool_bytes) noexcept { return pool_bytes <= 16 << 20 ? 12 : 48; }
+// A pool of fewer slots than this is in cache, where a prefetch is only more work. Larger pools prefetch to
+// level 2, which can have more misses in flight than level 1, and enough items ahead for a trip to memory.
+inline constexpr std::size_t prefetch_from_slots = 8192, sweep_ahead = 128;
+// While a pool fits the last cache, visitors do better with level 1 and a lead too short to overrun the TLB.
+inline constexpr std::size_t cached_pool_bytes = 16 << 20;
+inline constexpr int visit_ahead = 48, cached_visit_ahead = 12;
 
 /// std::identity and std::invoke, for projections: <functional> is slow to compile.
 struct identity {};
@@ -1111,9 +1108,9 @@ private:
             out += Step * static_cast<std::ptrdiff_t>(match);
             return Unpredictable || match != 0;
         };
-        const command* const far_end = next + lookahead(static_cast<std::size_t>(last - next), detail::words_ahead);
+        const command* const far_end = next + lookahead(static_cast<std::size_t>(last - next));
         GENREG_UNROLL while (next != far_end) {
-            GENREG_PREFETCH(slots.words + next[detail::words_ahead].slot);
+            GENREG_PREFETCH(slots.words + next[detail::sweep_ahead].slot, 2);
             if (!end_next()) return next;
         }
         GENREG_UNROLL while (next != last) {
@@ -1159,6 +1156,7 @@ private:
             if (!Traits::fenced && ordinary && !destroying_) [[likely]] { // no need for the list
                 destroy(target.slot);
                 lists_.push_free(target.slot);
+                GENREG_ASSUME(lists_.free_count() != 0);          // so an acquire that follows need not ask
                 if (!nothing_to_destroy) destroy_unless_fenced(); // what the deleter released
             } else {
                 count_if_hollow(state);
@@ -1261,9 +1259,9 @@ private:
     }
 
     template <bool Ordinary> destroyed destroy_round(std::size_t count, destroyed done) noexcept {
-        const std::size_t near_count = nothing_to_destroy ? count : count - lookahead(count, detail::objects_ahead);
+        const std::size_t near_count = nothing_to_destroy ? count : count - lookahead(count);
         for (; count != near_count; --count) {
-            GENREG_PREFETCH(objects_.at(lists_.dying(done.held + detail::objects_ahead)));
+            GENREG_PREFETCH(objects_.at(lists_.dying(done.held + detail::sweep_ahead)), 2);
             destroy_next<Ordinary>(done);
         }
         GENREG_UNROLL for (; count != 0; --count) destroy_next<Ordinary>(done);
@@ -1359,17 +1357,18 @@ private:
     GENREG_INLINE static frame_handle_type as_handle(frame_handle_type handle) noexcept { return handle; }
 
     /// Fetches an item's word, and every cache line of the first 256 bytes of its object.
-    GENREG_INLINE void prefetch(auto&& item, auto& projection) const {
+    template <int Level> GENREG_INLINE void prefetch(auto&& item, auto& projection) const {
         const auto slots = states_.now();
         const auto objects = objects_.now();
         const std::uint64_t slot = key_of(as_handle(detail::project(projection, item)).bits_, 0).slot;
         if (slot >= slots.count) [[unlikely]]
             return;
-        GENREG_PREFETCH(slots.words + slot);
+        GENREG_PREFETCH(slots.words + slot, Level);
         constexpr std::size_t size = detail::smaller(sizeof(T), 256);
         const char* const bytes = reinterpret_cast<const char*>(objects.at(static_cast<std::size_t>(slot)));
-        GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) GENREG_PREFETCH(bytes + offset);
-        if constexpr (sizeof(T) % 64 != 0 && 64 % sizeof(T) != 0) GENREG_PREFETCH(bytes + size - 1); // it may straddle
+        GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) GENREG_PREFETCH(bytes + offset, Level);
+        constexpr bool may_straddle_one_more = sizeof(T) % 64 != 0 && 64 % sizeof(T) != 0;
+        if constexpr (may_straddle_one_more) GENREG_PREFETCH(bytes + size - 1, Level);
     }
 
     template <class Object>
@@ -1387,11 +1386,12 @@ private:
         if constexpr (requires { next[last - next]; }) {
             if (states_.count() >= detail::prefetch_from_slots) {
                 using distance = decltype(last - next);
-                const distance count = last - next, ideal = detail::visits_ahead(states_.count() * sizeof(T));
+                const bool cached = states_.count() * sizeof(T) <= detail::cached_pool_bytes;
+                const distance count = last - next, ideal = cached ? detail::cached_visit_ahead : detail::visit_ahead;
                 const distance ahead = count < ideal ? count : ideal;
-                for (distance index = 0; index != ahead; ++index) prefetch(next[index], projection);
+                for (distance index = 0; index != ahead; ++index) prefetch<2>(next[index], projection);
                 for (distance left = count - ahead; left != 0; --left, ++next) {
-                    prefetch(next[ahead], projection);
+                    cached ? prefetch<1>(next[ahead], projection) : prefetch<2>(next[ahead], projection);
                     visit_next();
                 }
             }
@@ -1500,9 +1500,9 @@ private:
         return states_.count() - lists_.free_count() - lists_.dying_count() - retired_ - in_between;
     }
 
-    /// How many of a list's `count` items should prefetch for the item `distance` after them.
-    [[nodiscard]] std::size_t lookahead(std::size_t count, std::size_t distance) const noexcept {
-        return states_.count() >= detail::prefetch_from_slots && count > distance ? count - distance : 0;
+    /// How many of a sweep's `count` items should prefetch for a later one.
+    [[nodiscard]] std::size_t lookahead(std::size_t count) const noexcept {
+        return states_.count() >= detail::prefetch_from_slots ? count - detail::smaller(count, detail::sweep_ahead) : 0;
     }
 
     [[nodiscard]] GENREG_INLINE auto lock() const noexcept {
