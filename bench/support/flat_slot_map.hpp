@@ -12,7 +12,7 @@
 
 namespace bench {
 
-/// With `Prefetch`, the batch calls look ahead as genreg's do. That variant is outside the goals.
+/// With `Prefetch`, the batch calls fetch 64 items ahead into cache level 2. That variant is outside the goals.
 template <class T, bool Prefetch = false> class flat_slot_map {
 public:
     struct handle {

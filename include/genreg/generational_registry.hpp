@@ -1046,7 +1046,7 @@ public:
 private:
     // -- What a handle asks for.
 
-    /// A slot, and the word that it must hold. Another epoch or frame puts the slot out of range.
+    /// A slot, and the word that it must hold. Another epoch puts the slot out of range.
     struct key {
         std::uint64_t slot;
         word state;
@@ -1356,7 +1356,7 @@ private:
     GENREG_INLINE static lease_type as_handle(lease_type handle) noexcept { return handle; }
     GENREG_INLINE static frame_handle_type as_handle(frame_handle_type handle) noexcept { return handle; }
 
-    /// Fetches an item's word, and every cache line of the first 256 bytes of its object.
+    /// Fetches an item's word, and the first 256 bytes of its object, into that level of the cache.
     template <int Level> GENREG_INLINE void prefetch(auto&& item, auto& projection) const {
         const auto slots = states_.now();
         const auto objects = objects_.now();
@@ -1384,7 +1384,7 @@ private:
             else ++rejected;
         };
         if constexpr (requires { next[last - next]; }) {
-            if (states_.count() >= detail::prefetch_from_slots) {
+            if (worth_prefetching()) {
                 using distance = decltype(last - next);
                 const bool cached = states_.count() * sizeof(T) <= detail::cached_pool_bytes;
                 const distance count = last - next, ideal = cached ? detail::cached_visit_ahead : detail::visit_ahead;
@@ -1500,9 +1500,10 @@ private:
         return states_.count() - lists_.free_count() - lists_.dying_count() - retired_ - in_between;
     }
 
+    [[nodiscard]] bool worth_prefetching() const noexcept { return states_.count() >= detail::prefetch_from_slots; }
     /// How many of a sweep's `count` items should prefetch for a later one.
     [[nodiscard]] std::size_t lookahead(std::size_t count) const noexcept {
-        return states_.count() >= detail::prefetch_from_slots ? count - detail::smaller(count, detail::sweep_ahead) : 0;
+        return worth_prefetching() ? count - detail::smaller(count, detail::sweep_ahead) : 0;
     }
 
     [[nodiscard]] GENREG_INLINE auto lock() const noexcept {
