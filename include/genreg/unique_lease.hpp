@@ -4,19 +4,25 @@
 
 #include "generational_registry.hpp"
 
+#include "detail/door.hpp"
+
 #include <utility>
 
 namespace genreg {
 
-/// Releases its lease when it goes. The registry must outlive it. A lease that has ended in some other
-/// way, as by `clear` or `begin_epoch`, is dropped quietly.
+class timeline;
+
+/// Releases its lease when it goes. It does nothing if the lease has ended in some other way, as by `clear` or
+/// `begin_epoch`, or if the registry has gone. The registry's `T` may be incomplete wherever this is used.
 template <class Registry> class unique_lease {
 public:
     using lease_type = typename Registry::lease_type;
 
     unique_lease() = default;
-    unique_lease(Registry& registry, lease_type owned) noexcept : registry_(&registry), lease_(owned) {}
-    unique_lease(unique_lease&& other) noexcept : registry_(other.registry_), lease_(other.detach()) {}
+    unique_lease(Registry& registry, lease_type owned) noexcept
+        : registry_(detail::door::link_to(registry)), lease_(owned) {}
+    unique_lease(unique_lease&& other) noexcept
+        : registry_(std::move(other.registry_)), lease_(std::exchange(other.lease_, lease_type{})) {}
     unique_lease& operator=(unique_lease&& other) noexcept {
         // The old lease goes last, because its object may own `other`.
         unique_lease taken(std::move(other));
@@ -32,17 +38,16 @@ public:
     /// Whether it holds a lease. Only the registry knows whether that is still good.
     explicit operator bool() const noexcept { return static_cast<bool>(lease_); }
 
-    void reset() noexcept {
-        if (!lease_) return;
-        const lease_type owned = detach();
-        const resolve_status status = registry_->status(owned);
-        if (status == resolve_status::resolved || status == resolve_status::pending) registry_->release(owned);
-    }
+    void reset() noexcept { registry_.release_and_drop(std::exchange(lease_, lease_type{}).to_bits()); }
     /// Hands the lease back unreleased, and leaves the holder empty.
-    [[nodiscard]] lease_type detach() noexcept { return std::exchange(lease_, lease_type{}); }
+    [[nodiscard]] lease_type detach() noexcept {
+        registry_ = {};
+        return std::exchange(lease_, lease_type{});
+    }
 
 private:
-    Registry* registry_ = nullptr;
+    friend class timeline;
+    detail::registry_link registry_;
     lease_type lease_;
 };
 

@@ -3,6 +3,7 @@
 #define GENREG_DIAGNOSTICS_REPORT_HPP
 
 #include "../printing.hpp"
+#include "text.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -15,6 +16,16 @@
 
 namespace genreg {
 
+/// Who ended an identity. Only `release`, and `drain` on behalf of a `defer_release`, have a file and a line.
+struct ending {
+    ended_by cause{};
+    std::string file;
+    unsigned line = 0;
+    std::string pass;
+    std::uint64_t frame = 0;
+    bool operator==(const ending&) const = default;
+};
+
 /// One refused call. A pass is "" where no pass_scope was open.
 struct rejection {
     resolve_status status{};
@@ -26,26 +37,38 @@ struct rejection {
     std::string used_by;
     std::uint64_t frame = 0;                // the registry's, at the time
     std::size_t occupied = 0, capacity = 0; // as in registry_stats, at the time
+    std::string name;                       // from set_name
+    std::optional<ending> ended;            // empty if it has not ended, or the history no longer has it
 };
 
-/// The rejections that share a file, a line, a call and a status.
+/// The rejections that share a file, a line, a call, a status and a pass.
 struct site_total {
     rejection first, latest;
     std::uint64_t count = 0;
     std::uint64_t when_nearly_full = 0; // at 90% of the capacity or more
+    bool mixed_passes = false;          // the line was used in too many passes to list, and these are the rest
 };
 
 struct frame_sample {
     std::uint64_t frame = 0;
     std::size_t stale = 0;       // in this frame's drains, the one that closes it included
-    std::size_t waiting = 0;     // as the frame began
+    std::size_t waiting = 0;     // for a fence, as the frame began
     std::uint64_t destroyed = 0; // in all, as the frame began
+    std::uint64_t lag = 0;       // how many frames the object destroyed last had waited
 };
 
 struct live_lease {
     std::uint32_t slot = 0, generation = 0;
     std::string created_by;
     std::uint64_t frame = 0; // in which it was made
+    std::string name;
+};
+
+/// A lease that has been pending, or an object that has been pinned, for very many frames.
+struct overdue_object {
+    live_lease object;
+    bool pinned = false;
+    std::uint64_t frames = 0;
 };
 
 enum class finding_kind : std::uint8_t {
@@ -57,6 +80,10 @@ enum class finding_kind : std::uint8_t {
     waiting_piles_up,
     retired_slots,
     live_leases,
+    frames_not_begun,
+    queue_not_drained,
+    long_pending,
+    long_pinned,
 };
 
 struct finding {
@@ -72,9 +99,10 @@ struct report {
     std::vector<rejection> recent;       // oldest first
     std::vector<frame_sample> frames;    // oldest first
     std::vector<live_lease> live_leases; // in slot order; at shutdown, the leaks
+    std::vector<overdue_object> overdue; // in slot order
     std::uint64_t destroyed = 0;
     std::uint64_t normal_rejections = 0;   // counted, and never findings
-    std::uint64_t unlisted_rejections = 0; // from sites that came after the table was full
+    std::uint64_t unlisted_rejections = 0; // that came when the table, or the memory, was full
     registry_stats stats;
 
     [[nodiscard]] bool has(finding_kind kind) const {
@@ -84,42 +112,51 @@ struct report {
 
 namespace detail {
 
-/// Keeps a user's text on one line and inside its quotes, and away from the terminal's control codes.
-inline std::string escaped(std::string_view text) {
-    constexpr std::string_view digits = "0123456789abcdef";
-    std::string result;
-    for (const char each : text) {
-        const auto code = static_cast<unsigned char>(each);
-        if (code < 0x20 || code == 0x7f) result += {'\\', 'x', digits[code / 16U], digits[code % 16U]};
-        else if (each == '"' || each == '\\') result += {'\\', each};
-        else result += each;
-    }
-    return result;
-}
-
 inline std::string pass_text(const std::optional<std::string>& label) {
     if (!label) return "an unknown pass";
-    return label->empty() ? "no pass" : "pass \"" + escaped(*label) + '"';
+    return label->empty() ? "no pass" : "pass " + in_quotes(*label);
 }
 
-inline std::string passes_text(const rejection& refused) {
-    return "created in " + pass_text(refused.created_by) + ", used in " + pass_text(refused.used_by);
+inline std::string place_text(const std::string& file, unsigned line) {
+    return harmless_text(file) + ':' + decimal_text(line);
+}
+
+inline std::string ending_text(const ending& end) {
+    const std::string when = " in " + pass_text(end.pass) + " in frame " + decimal_text(end.frame);
+    switch (end.cause) {
+    case ended_by::release: return "released at " + place_text(end.file, end.line) + when;
+    case ended_by::drain:
+        return end.line != 0 ? "released by defer_release at " + place_text(end.file, end.line) + when
+                             : "released by a drain" + when;
+    case ended_by::unique_lease: return "released by its unique_lease" + when;
+    case ended_by::begin_frame: return "ended by the begin_frame that closed frame " + decimal_text(end.frame);
+    case ended_by::clear: return "ended by clear" + when;
+    default: return "ended by begin_epoch" + when;
+    }
+}
+
+/// That a frame handle ended with its frame goes without saying.
+inline std::string story_text(const rejection& refused) {
+    const bool explains = refused.ended && refused.status != resolve_status::wrong_frame;
+    return (refused.name.empty() ? "" : in_quotes(refused.name) + ", ") + "created in " +
+           pass_text(refused.created_by) + ", used in " + pass_text(refused.used_by) +
+           (explains ? ", " + ending_text(*refused.ended) : "");
 }
 
 inline std::string site_text(const rejection& refused) {
-    return refused.file + ':' + std::to_string(refused.line) + ": " + refused.call + " gave " +
-           std::string(to_string(refused.status));
+    return place_text(refused.file, refused.line) + ": " + refused.call + " gave " +
+           std::string(genreg::to_string(refused.status));
 }
 
 inline std::string counted(std::uint64_t count, std::string_view noun) {
-    return std::to_string(count) + ' ' + std::string(noun) + (count == 1 ? "" : "s");
+    return decimal_text(count) + ' ' + std::string(noun) + (count == 1 ? "" : "s");
 }
 
 } // namespace detail
 
 [[nodiscard]] inline std::string to_string(const rejection& refused) {
-    return detail::site_text(refused) + " in frame " + std::to_string(refused.frame) + " for " + refused.handle + "; " +
-           detail::passes_text(refused);
+    return detail::site_text(refused) + " in frame " + detail::decimal_text(refused.frame) + " for " + refused.handle +
+           "; " + detail::story_text(refused);
 }
 
 [[nodiscard]] inline std::string to_string(const report& whole) {
@@ -130,7 +167,7 @@ inline std::string counted(std::uint64_t count, std::string_view noun) {
     return text;
 }
 
-inline std::ostream& operator<<(std::ostream& out, const report& whole) { return out << to_string(whole); }
+inline std::ostream& operator<<(std::ostream& out, const report& whole) { return out << genreg::to_string(whole); }
 
 } // namespace genreg
 

@@ -1,0 +1,142 @@
+// The one way in which the optional headers reach past a registry's public calls.
+#ifndef GENREG_DETAIL_DOOR_HPP
+#define GENREG_DETAIL_DOOR_HPP
+
+#include "../generational_registry.hpp"
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <utility>
+
+namespace genreg::detail {
+
+/// A share in a registry's anchor. It may outlive the registry, and other threads may drop theirs meanwhile.
+class registry_link {
+public:
+    using anchor = tether::anchor;
+
+    registry_link() = default;
+    /// Takes over a share that `detach` gave.
+    explicit registry_link(anchor* shared) noexcept : anchor_(shared) {}
+    registry_link(registry_link&& other) noexcept : anchor_(other.detach()) {}
+    registry_link& operator=(registry_link&& other) noexcept {
+        std::swap(anchor_, other.anchor_);
+        return *this;
+    }
+    registry_link(const registry_link&) = delete;
+    registry_link& operator=(const registry_link&) = delete;
+    ~registry_link() {
+        if (anchor_ != nullptr) anchor_->drop(anchor::share);
+    }
+
+    explicit operator bool() const noexcept { return anchor_ != nullptr; }
+    [[nodiscard]] anchor* detach() noexcept { return std::exchange(anchor_, nullptr); }
+
+    /// Calls `use(calls)` if the registry is still there, and gives up the share.
+    void use_and_drop(auto use) noexcept {
+        anchor* const shared = detach();
+        if (shared == nullptr) return;
+        // A concurrent registry's destructor waits for its visitors.
+        const std::uint64_t visit = shared->to.concurrent ? anchor::visitor : 0;
+        const std::uint64_t state = visit != 0 ? shared->state.fetch_add(visit) : shared->state.load();
+        if ((state & anchor::closed) == 0) use(shared->to);
+        shared->drop(anchor::share + visit);
+    }
+    void release_and_drop(std::uint64_t lease_bits) noexcept {
+        use_and_drop([=](const tether::calls& to) { to.release(to.registry, lease_bits); });
+    }
+
+private:
+    anchor* anchor_ = nullptr;
+};
+
+/// Why a pool's object can or cannot serve again.
+enum class kept_state : std::uint8_t {
+    idle,
+    busy,     // its handle is live, or it is pinned
+    unpinned, // idle, but a pin outlasted its handle; reported once
+    gone,     // the registry has taken it, or its slot's generations are spent
+};
+
+struct door {
+    /// Empty while the registry has no slot, and so no lease to release.
+    static registry_link link_to(auto& registry) noexcept {
+        tether::anchor* const shared = registry.parts_.holders.shared;
+        if (shared != nullptr) shared->state.fetch_add(tether::anchor::share, std::memory_order_relaxed);
+        return registry_link(shared);
+    }
+
+    /// After this has returned, `begin_frame(id)` cannot fail.
+    static void prepare_frame(auto& registry, std::uint64_t id) {
+        [[maybe_unused]] auto&& all = registry.parts_.pipeline.enter_all();
+        registry.prepare_frame(id);
+    }
+
+    /// Whether the lease is live or pending, with none of the work of saying why not.
+    static bool has_identity(const auto& registry, auto lease) noexcept {
+        const auto wanted = registry.key_of(lease);
+        return wanted.state != 0 && registry.parts_.table.is_live(wanted);
+    }
+
+    // -- For pools. A pool's hold on a slot lasts until it stops keeping it, or until `clears` changes.
+
+    static const auto& clock(const auto& registry) noexcept { return registry.clock_; }
+    static std::size_t clears(const auto& registry) noexcept { return registry.parts_.clears; }
+
+    /// A transient made from `make()`, which stays when its handle ends. Notes the `clears` that the hold is of.
+    template <class Registry> static auto create_kept(Registry& registry, std::size_t& clears_then, auto make) {
+        auto& parts = registry.parts_;
+        auto&& inside = parts.pipeline.enter();
+        const auto made = parts.template issue<Registry::table::transient, true>(
+            inside, [&](void* place) { ::new (place) typename Registry::value_type(make()); });
+        parts.pipeline.hold(inside, made.slot, parts.pipeline.kept);
+        parts.observer.note_kept(made.slot, true);
+        clears_then = parts.clears;
+        return registry.transient_of(made);
+    }
+
+    /// Gives an idle object its next generation, and `handle` its name. Any other state changes no identity.
+    template <class Registry>
+    static kept_state recycle(Registry& registry, std::uint32_t slot, std::size_t clears_then,
+                              typename Registry::frame_handle_type& handle) {
+        auto& parts = registry.parts_;
+        auto&& inside = parts.pipeline.enter(slot);
+        while (inside->transients.room() <= inside->constructing) [[unlikely]]
+            detail::out_of_line(
+                [&] { parts.with_all(inside, [&](auto& all) { parts.make_room_for_transients(all); }); });
+        const kept_state state = state_of(parts, inside, slot, clears_then);
+        if (state != kept_state::idle) [[unlikely]]
+            return state;
+        inside.holds(slot) = parts.pipeline.kept;
+        handle = registry.transient_of(parts.template publish<Registry::table::transient>(inside, slot));
+        parts.observer.note_kept(slot, true);
+        return state;
+    }
+    /// The object leaves through the fence, once its handle and its pins have ended.
+    static void stop_keeping(auto& registry, std::uint32_t slot, std::size_t clears_then) noexcept {
+        auto& parts = registry.parts_;
+        auto&& inside = parts.pipeline.enter(slot);
+        if (parts.clears == clears_then) parts.stop_keeping(inside, slot);
+    }
+    /// In a plain registry, destroys what `stop_keeping` left.
+    static void settle(auto& registry) noexcept { registry.destroy_unless_fenced(); }
+
+private:
+    static kept_state state_of(auto& parts, auto& inside, std::uint32_t slot, std::size_t clears_then) noexcept {
+        if (parts.clears != clears_then) [[unlikely]]
+            return kept_state::gone;
+        const std::uint32_t idle = parts.pipeline.kept | parts.pipeline.ended;
+        std::uint32_t& holds = inside.holds(slot);
+        if (holds == idle) [[likely]]
+            return parts.is_spent(slot) ? kept_state::gone : kept_state::idle;
+        if (holds != (idle | parts.pipeline.unpinned)) return kept_state::busy;
+        holds = idle;
+        return kept_state::unpinned;
+    }
+};
+
+} // namespace genreg::detail
+
+#endif

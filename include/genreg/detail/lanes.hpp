@@ -1,0 +1,338 @@
+// Where the threads of a concurrent registry take free slots and leave ended ones.
+//
+// A thread has a lane: a lock, a stack of free slots, and a short list of the slots that it has ended. A
+// slot's home is the lane that last handed it out. Its word and its holds change only under that lane's
+// lock, and it goes back there when it is freed. So threads that keep to their own objects share no lock,
+// and hardly a cache line. Sweeps and growth lock every lane, and then run the single-threaded code.
+//
+// Locks are taken in the order of the lanes, and the dying list's last.
+#ifndef GENREG_DETAIL_LANES_HPP
+#define GENREG_DETAIL_LANES_HPP
+
+#include "../generational_registry.hpp"
+#include "spin_lock.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace genreg::detail {
+
+constexpr std::size_t cache_line = 64;
+
+template <class State, class Allocator> class lanes_of_threads {
+    static constexpr std::uint32_t lane_count = 16; // further threads share
+    static constexpr std::uint32_t new_batch = 64;  // new slots come in runs, so that lanes share no line of words
+    static constexpr std::uint32_t batch = 256;     // slots that change hands under one lock
+
+    struct alignas(cache_line) lane : State {
+        lane(const Allocator& allocator, std::size_t place) noexcept
+            : State(allocator), index(static_cast<std::uint8_t>(place)) {}
+        [[nodiscard]] std::size_t spare() const noexcept { return free_count + (new_end - new_first); }
+
+        spin_lock lock;
+        std::uint8_t index;
+        std::uint32_t top = 0, free_count = 0;    // a link to the first free slot
+        std::uint32_t new_first = 0, new_end = 0; // slots that were never taken
+        std::uint32_t ended_count = 0;
+        slot_index ended[batch / 2];
+    };
+
+    /// What a thread may do while it holds its lane's lock. The calls are those of the one lane in the core.
+    class access {
+    public:
+        access(lanes_of_threads& of, lane& own) noexcept : of_(of), own_(own) {}
+        access(const access&) = delete;
+        access& operator=(const access&) = delete;
+
+        State* operator->() const noexcept { return &own_; }
+        /// Needs the slot's home to be locked too.
+        [[nodiscard]] std::uint32_t& holds(std::size_t slot) const noexcept { return of_.links_[slot]; }
+
+        [[nodiscard]] bool has_free() const noexcept { return own_.top != 0 || own_.new_first != own_.new_end; }
+        [[nodiscard]] std::uint32_t next_free() const noexcept { return own_.top != 0 ? own_.top - 1 : own_.new_first; }
+        std::uint32_t pop_free() const noexcept { return of_.pop(own_); }
+        void push_free(std::uint32_t slot) const noexcept { of_.push(own_, slot); }
+        void push_dying(std::uint32_t slot) const noexcept {
+            own_.ended[own_.ended_count] = slot_index{slot};
+            if (++own_.ended_count == batch / 2) [[unlikely]]
+                detail::out_of_line([this] { of_.hand_in(own_); });
+        }
+
+        /// While this is on, what this lane ends goes ahead of what other lanes end later. A sweep can then
+        /// finish its own deleters' chains, and still return while other threads go on releasing.
+        void follow_own_releases(bool on) const noexcept {
+            if (!on && of_.followed_ == nullptr) return;
+            const std::lock_guard locked(of_.dying_lock_);
+            of_.followed_ = on ? &own_ : nullptr;
+            if (on) of_.followed_end_ = of_.dying_.end_position();
+        }
+        [[nodiscard]] std::uint64_t own_end_position() const noexcept {
+            of_.hand_in(own_);
+            return of_.followed_end_;
+        }
+
+    protected:
+        ~access() = default;
+        lanes_of_threads& of_;
+        lane& own_;
+    };
+
+public:
+    /// Locks every lane.
+    class all_locked : public access {
+        using access::of_, access::own_;
+
+    public:
+        all_locked(lanes_of_threads& of, lane& own) noexcept : access(of, own) {
+            of.lanes_[0].lock.lock(); // which also keeps the number of lanes from changing
+            for (std::size_t index = 1; index < of.used_; ++index) of.lanes_[index].lock.lock();
+        }
+        ~all_locked() {
+            for (std::size_t index = of_.used_; index-- != 0;) of_.lanes_[index].lock.unlock();
+        }
+
+        void for_each_lane(auto visit) const {
+            for (std::size_t index = 0, used = of_.used_; index != used; ++index) visit(of_.lanes_[index]);
+        }
+        /// The dying list, with every lane's ended slots on it.
+        slot_lists<Allocator>& gather() const noexcept {
+            for_each_lane([this](lane& each) { of_.append(each); });
+            return of_.dying_;
+        }
+        [[nodiscard]] std::size_t free_count() const noexcept {
+            std::size_t count = 0;
+            for_each_lane([&](const lane& each) { count += each.spare(); });
+            return count;
+        }
+        [[nodiscard]] std::size_t never_taken() const noexcept {
+            std::size_t count = 0;
+            for_each_lane([&](const lane& each) { count += each.new_end - each.new_first; });
+            return count;
+        }
+        void take_all_free(auto visit) const noexcept {
+            for_each_lane([&](lane& each) {
+                while (each.top != 0) visit(of_.pop(each));
+                for (std::uint32_t slot = each.new_first; slot != each.new_end; ++slot) visit(slot);
+            });
+        }
+        /// The slot's home moves here, unless it was never taken.
+        void push_free(std::uint32_t slot) const noexcept {
+            if (const lane& home = of_.lanes_[of_.homes_[slot]]; slot >= home.new_first && slot < home.new_end) return;
+            of_.homes_[slot] = own_.index;
+            of_.push(own_, slot);
+        }
+
+        /// Fills this empty lane with half of the richest one's slots. While new slots fit without growing, it
+        /// leaves a few where they are, or two lanes would take turns at borrowing them.
+        [[nodiscard]] bool borrow(std::size_t new_slots_that_fit) const noexcept {
+            lane* richest = &own_;
+            for_each_lane([&](lane& each) { richest = each.spare() > richest->spare() ? &each : richest; });
+            if (richest->spare() <= (new_slots_that_fit != 0 ? new_batch * 2 : 0)) return false;
+            if (richest->free_count == 0) {
+                const std::uint32_t count = (richest->new_end - richest->new_first + 1) / 2;
+                add_new_slots(std::exchange(richest->new_first, richest->new_first + count), count);
+                return true;
+            }
+            std::uint32_t taken[batch];
+            std::size_t count = smaller((richest->free_count + 1) / 2, batch);
+            for (std::size_t index = 0; index != count; ++index) taken[index] = of_.pop(*richest);
+            while (count != 0) push_free(taken[--count]);
+            return true;
+        }
+        static std::size_t new_slots_wanted() noexcept { return new_batch; }
+        void add_new_slots(std::uint32_t first, std::size_t count) const noexcept {
+            own_.new_first = first;
+            own_.new_end = first + static_cast<std::uint32_t>(count);
+            std::fill_n(&of_.links_[first], count, 0U);
+            std::fill_n(&of_.homes_[first], count, own_.index);
+        }
+    };
+
+    /// Locks this thread's lane.
+    class lane_locked : public access {
+    public:
+        explicit lane_locked(lanes_of_threads& of) noexcept : access(of, of.own_lane()) { lock(); }
+        ~lane_locked() { unlock(); }
+        void lock() const noexcept { this->own_.lock.lock(); }
+        void unlock() const noexcept { this->own_.lock.unlock(); }
+        /// Needs this lock to have been let go.
+        [[nodiscard]] all_locked widen() const noexcept { return {this->of_, this->own_}; }
+    };
+
+    /// Locks this thread's lane, and a slot's home.
+    class slot_locked : public lane_locked {
+    public:
+        slot_locked(lanes_of_threads& of, std::uint32_t slot) noexcept : lane_locked(of), slot_(slot) { lock_home(); }
+        ~slot_locked() { unlock_home(); }
+        void lock() noexcept { lane_locked::lock(), lock_home(); }
+        void unlock() const noexcept { unlock_home(), lane_locked::unlock(); }
+
+    private:
+        void lock_home() noexcept {
+            home_ = nullptr;
+            if (this->of_.homes_[slot_] != this->own_.index) [[unlikely]]
+                home_ = detail::out_of_line<lane*>(
+                    [&of = this->of_, &own = this->own_, slot = slot_] { return of.lock_other_home(own, slot); });
+        }
+        void unlock_home() const noexcept {
+            if (home_ != nullptr) home_->lock.unlock();
+        }
+        std::uint32_t slot_;
+        lane* home_ = nullptr; // if that is another lane
+    };
+
+    explicit lanes_of_threads(const Allocator& allocator) noexcept
+        : lanes_of_threads(allocator, std::make_index_sequence<lane_count>()) {}
+
+    [[nodiscard]] lane_locked enter() noexcept { return lane_locked(*this); }
+    [[nodiscard]] slot_locked enter(std::uint32_t slot) noexcept { return {*this, slot}; }
+    [[nodiscard]] all_locked enter_all() noexcept { return {*this, own_lane()}; }
+
+    /// Needs every lane to be locked.
+    void reserve(std::size_t capacity, std::size_t count) {
+        dying_.reserve(capacity);
+        links_.reserve(capacity, count);
+        homes_.reserve(capacity, count);
+    }
+
+    /// As slot_lists::free_oldest, for one thread at a time. It works in batches, and `vacate` runs with no lock held.
+    void free_oldest(std::size_t count, std::size_t /*far_count*/, auto prefetch, auto vacate) noexcept {
+        lane& own = own_lane();
+        for (std::size_t size = 0; count != 0; count -= size) {
+            slot_index oldest[batch];
+            size = smaller(count, batch);
+            with_dying_list(own, [&] { std::copy_n(dying_.oldest(), size, oldest); });
+            for (std::size_t index = 0; index != size; ++index) prefetch(std::uint32_t(oldest[index]));
+            std::size_t freed = 0;
+            for (std::size_t index = 0; index != size; ++index)
+                if (vacate(std::uint32_t(oldest[index]))) oldest[freed++] = oldest[index];
+            send_home(own, oldest, freed, size);
+        }
+    }
+    void free_oldest(std::size_t count) noexcept {
+        free_oldest(count, 0, [](std::uint32_t /*slot*/) {}, [](std::uint32_t /*slot*/) { return true; });
+    }
+
+private:
+    template <std::size_t... Index>
+    lanes_of_threads(const Allocator& allocator, std::index_sequence<Index...> /*all*/) noexcept
+        : links_(allocator), homes_(allocator), lanes_{{allocator, Index}...}, dying_(allocator) {}
+
+    /// A thread is known by its id, which is the same in every module, and needs no thread-local storage.
+    lane& own_lane() noexcept {
+        const std::thread::id self = std::this_thread::get_id();
+        // Acquire: pairs with the store in claim_lane, after which an owner never changes.
+        for (std::size_t index = 0, used = used_.load(std::memory_order_acquire); index != used; ++index)
+            if (owners_[index] == self) return lanes_[index];
+        return detail::out_of_line<lane&>([this, self]() -> lane& { return claim_lane(self); });
+    }
+    lane& claim_lane(std::thread::id self) noexcept {
+        if (used_ != lane_count) {
+            const std::lock_guard locked(lanes_[0].lock);
+            if (const std::size_t index = used_; index != lane_count) {
+                owners_[index] = self;
+                used_.store(index + 1, std::memory_order_release);
+                return lanes_[index];
+            }
+        }
+        return lanes_[std::hash<std::thread::id>()(self) % lane_count];
+    }
+
+    /// Homes move only with every lane locked, so any one lock keeps them still. Gives null for `own`.
+    lane* lock_other_home(lane& own, std::uint32_t slot) noexcept {
+        for (lane* home = nullptr; (home = &lanes_[homes_[slot]]) != &own; home->lock.unlock()) {
+            if (home->index > own.index) return home->lock.lock(), home;
+            if (home->lock.try_lock()) return home;
+            own.lock.unlock(); // to take the two in order
+            home->lock.lock();
+            own.lock.lock();
+            if (homes_[slot] == home->index) return home;
+        }
+        return nullptr;
+    }
+
+    void push(lane& onto, std::uint32_t slot) noexcept {
+        links_[slot] = std::exchange(onto.top, slot + 1);
+        ++onto.free_count;
+    }
+    std::uint32_t pop(lane& from) noexcept {
+        if (from.top == 0) return from.new_first++;
+        const std::uint32_t slot = from.top - 1;
+        from.top = std::exchange(links_[slot], 0U);
+        --from.free_count;
+        return slot;
+    }
+
+    void with_dying_list(lane& own, auto work) noexcept {
+        const std::lock_guard first(own.lock);
+        const std::lock_guard second(dying_lock_);
+        work();
+    }
+    void hand_in(lane& own) noexcept {
+        if (own.ended_count == 0) return;
+        const std::lock_guard locked(dying_lock_);
+        append(own);
+    }
+    void append(lane& from) noexcept {
+        const std::size_t count = std::exchange(from.ended_count, 0U);
+        if (count == 0) return;
+        dying_.append_dying(count, [&](slot_index* first) { return std::copy_n(from.ended, count, first); });
+        if (&from != followed_) return;
+        slot_index* const last = dying_.oldest() + dying_.dying_count();
+        std::rotate(dying_.oldest() + (followed_end_ - dying_.start_position()), last - count, last);
+        followed_end_ += count;
+    }
+
+    /// Frees `count` slots, and takes the `passed` oldest off the dying list. It first strings together those of
+    /// each home, so that another thread's lock is held for only a moment.
+    void send_home(lane& own, const slot_index* freed, std::size_t count, std::size_t passed) noexcept {
+        struct {
+            std::uint32_t top = 0, bottom = 0, count = 0;
+        } chains[lane_count];
+        const auto splice = [&](lane& onto) {
+            auto& chain = chains[onto.index];
+            if (chain.count == 0) return;
+            links_[chain.bottom] = std::exchange(onto.top, chain.top);
+            onto.free_count += std::exchange(chain.count, 0U);
+        };
+        {
+            const std::lock_guard locked(own.lock);
+            for (std::size_t index = 0; index != count;) {
+                const std::uint8_t home = homes_[std::uint32_t(freed[index])];
+                auto chain = chains[home]; // in registers, for a run of slots with one home
+                if (chain.count == 0) chain.bottom = std::uint32_t(freed[index]);
+                for (; index != count && homes_[std::uint32_t(freed[index])] == home; ++index, ++chain.count)
+                    links_[std::uint32_t(freed[index])] = std::exchange(chain.top, std::uint32_t(freed[index]) + 1);
+                chains[home] = chain;
+            }
+            splice(own);
+            const std::lock_guard second(dying_lock_);
+            dying_.drop_oldest(passed);
+        }
+        for (std::size_t index = 0, used = used_; index != used; ++index) {
+            if (chains[index].count == 0) continue;
+            const std::lock_guard locked(lanes_[index].lock);
+            splice(lanes_[index]);
+        }
+    }
+
+    alignas(cache_line) std::atomic<std::size_t> used_{0};
+    buffer<std::uint32_t, Allocator, unshared> links_; // a taken slot's holds; a free one's next, plus 1
+    buffer<std::uint8_t, Allocator, unshared> homes_;
+    std::thread::id owners_[lane_count];
+    lane lanes_[lane_count];
+
+    spin_lock dying_lock_; // with a lane's; whoever has them all does not need it
+    slot_lists<Allocator> dying_;
+    const lane* followed_ = nullptr;
+    std::uint64_t followed_end_ = 0;
+};
+
+} // namespace genreg::detail
+
+#endif

@@ -1,0 +1,251 @@
+// Recycles transients by description, so that a steady frame makes no object.
+#ifndef GENREG_TRANSIENT_POOL_HPP
+#define GENREG_TRANSIENT_POOL_HPP
+
+#include "generational_registry.hpp"
+
+#include "detail/by_slot.hpp"
+#include "detail/door.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace genreg {
+
+/// When a pool's object may serve again.
+enum class reuse : std::uint8_t {
+    in_queue_order, // as soon as its handle has ended: for targets that one queue writes, behind barriers
+    after_fence,    // once `completed_frame()` has reached its last use: for what the CPU or another queue writes
+};
+
+/// The registry owns the objects, and its deleter destroys them. One thread uses a pool at a time. The registry's
+/// `clear`, `begin_epoch` and destructor take its objects, and it may outlive the registry if it is not used.
+///
+/// No object is ever searched for. Each is on its description's `ready` stack, or in `taken_`, from which it comes
+/// back in a later frame in the order that it left. So the same calls get the same objects. Within a frame, a
+/// taken one may also be on the `released` stack, or on `blocked` if it was found pinned.
+template <class Registry, class Description, class Hash = std::hash<Description>> class transient_pool {
+    using door = detail::door;
+    using kept_state = detail::kept_state;
+
+public:
+    using frame_handle_type = typename Registry::frame_handle_type;
+
+    /// An object leaves when it has been idle for more than `max_age` of the frames in which the pool was used.
+    transient_pool(Registry& registry, reuse when, std::size_t max_age = 8)
+        : registry_(registry), when_(when), max_age_(detail::smaller(max_age, SIZE_MAX / 2)) {}
+    transient_pool(const transient_pool&) = delete;
+    transient_pool& operator=(const transient_pool&) = delete;
+    ~transient_pool() {
+        link_.use_and_drop([this](const auto& /*registry is there*/) { clear(); });
+    }
+
+    /// A transient of the registry. `make(description)` returns a T, and is called only if no idle object has an
+    /// equal description. A recycled object keeps its slot and its contents. If this throws, nothing is lost.
+    template <class Make> [[nodiscard]] frame_handle_type create(const Description& description, Make&& make) {
+        if (registry_.frame() != frame_) [[unlikely]]
+            detail::out_of_line([this] { catch_up(); });
+        // A frame usually repeats the last one, so first try what this call asked for then, and spare the hash.
+        if (calls_ < script_.size() && script_[calls_]->first == description) [[likely]] {
+            frame_handle_type handle;
+            if (recycle(script_[calls_]->second, handle)) [[likely]]
+                return ++calls_, handle;
+        }
+        return detail::out_of_line<frame_handle_type>([&] { return search_or_make(description, make); });
+    }
+
+    /// As the registry's `release`. With `in_queue_order`, the object may serve again at once.
+    release_result release(frame_handle_type handle, call_site site = call_site::here()) noexcept {
+        const release_result result = registry_.release(handle, site);
+        if (!result || when_ != reuse::in_queue_order) return result;
+        if (object* const own = objects_.find(handle.slot()); own != nullptr && own->generation == handle.generation())
+            own->next = std::exchange(own->home->released, own);
+        return result;
+    }
+
+    /// Lets every object leave through the fence; a live one when its handle ends.
+    void clear() noexcept {
+        objects_.for_each([](const object& each) { return each.home != nullptr; },
+                          [this](std::size_t /*slot*/, object& each) { dismiss(each); });
+        taken_.clear();
+        script_.clear();
+        shelves_.clear();
+        calls_ = 0;
+        door::settle(registry_);
+    }
+
+    /// The objects that it keeps, in use or idle.
+    [[nodiscard]] std::size_t size() const noexcept { return door::clears(registry_) == clears_ ? size_ : 0; }
+
+private:
+    struct shelf;
+    struct object {
+        shelf* home = nullptr; // null where the pool has no object
+        object* next = nullptr;
+        std::uint32_t slot = 0, generation = 0;
+        std::uint64_t last_frame = 0, last_turn = 0;
+    };
+    /// The objects of one description.
+    struct shelf {
+        object *released = nullptr, *ready = nullptr, *blocked = nullptr;
+        std::size_t count = 0, unpins_seen = 0;
+    };
+    using shelves = std::unordered_map<Description, shelf, Hash>;
+
+    /// Tries the object on top. If that cannot serve, it is put out of the way of the next try.
+    bool recycle(shelf& from, frame_handle_type& handle) {
+        const bool already_taken = from.released != nullptr;
+        object*& top = already_taken ? from.released : from.ready;
+        object* const next = top;
+        if (next == nullptr) return false;
+        const kept_state state = door::recycle(registry_, next->slot, clears_, handle);
+        if (state != kept_state::idle) [[unlikely]]
+            return detail::out_of_line([this, &top, state, already_taken] { set_aside(top, state, already_taken); }),
+                   false;
+        top = next->next;
+        if (!already_taken) taken_.push_back(next);
+        note_use(*next, handle);
+        return true;
+    }
+    void note_use(object& used, frame_handle_type handle) noexcept {
+        used.generation = handle.generation();
+        used.last_frame = handle.frame();
+        used.last_turn = turn_;
+    }
+    void set_aside(object*& top, kept_state state, bool already_taken) noexcept {
+        object& unfit = *top;
+        // Work may have been recorded under a pin in any frame up to the one in which the pin ended.
+        const std::uint64_t frame =
+            state == kept_state::unpinned ? door::clock(registry_).last_unpin : registry_.frame();
+        if (state == kept_state::unpinned && (when_ == reuse::in_queue_order || may_serve_after(frame))) return;
+        top = unfit.next;
+        if (state == kept_state::gone) return dismiss(unfit);
+        if (when_ == reuse::in_queue_order) unfit.next = std::exchange(unfit.home->blocked, &unfit);
+        if (already_taken) return;
+        unfit.last_frame = frame;
+        const auto is_earlier = [](const object* a, const object* b) { return a->last_frame < b->last_frame; };
+        taken_.insert(std::upper_bound(taken_.begin(), taken_.end(), &unfit, is_earlier), &unfit);
+    }
+
+    frame_handle_type search_or_make(const Description& description, auto& make) {
+        frame_handle_type handle;
+        const auto found = shelves_.find(description);
+        if (found == shelves_.end()) return make_object(description, make);
+        make_room(script_, calls_ + 1);
+        for (shelf& from = found->second; !recycle(from, handle);)
+            if (from.released == nullptr && from.ready == nullptr && !restock(from))
+                return make_object(description, make);
+        remember(*found);
+        return handle;
+    }
+    /// Looks for objects that a fence or a pin has let go since the frame began.
+    bool restock(shelf& empty) noexcept {
+        const std::size_t unpins = door::clock(registry_).unpins;
+        if (std::exchange(empty.unpins_seen, unpins) != unpins) empty.released = std::exchange(empty.blocked, nullptr);
+        recall();
+        return empty.released != nullptr || empty.ready != nullptr;
+    }
+
+    /// `make` may use the pool or clear it, so the object is entered only afterwards.
+    frame_handle_type make_object(const Description& description, auto& make) {
+        std::size_t clears = 0;
+        const frame_handle_type handle = door::create_kept(registry_, clears, [&] { return make(description); });
+        bool entered = false;
+        const detail::at_exit undo([&] {
+            if (!entered) door::stop_keeping(registry_, handle.slot(), clears), registry_.release(handle);
+        });
+        if (clears != clears_) clear(), clears_ = clears; // the registry has taken the earlier ones
+        if (!link_) link_ = door::link_to(registry_);
+        make_room(taken_, taken_.size() + size_ + 1);
+        make_room(script_, calls_ + 1);
+        object& made = objects_.provide(handle.slot());
+        auto& entry = *shelves_.emplace(description, shelf{}).first;
+        entered = true;
+        made = {&entry.second, nullptr, handle.slot()};
+        note_use(made, handle);
+        ++made.home->count;
+        ++size_;
+        taken_.push_back(&made);
+        remember(entry);
+        return handle;
+    }
+    static void make_room(auto& list, std::size_t count) {
+        if (list.capacity() < count) list.reserve(count * 2);
+    }
+    void remember(typename shelves::value_type& asked_for) noexcept {
+        if (calls_ > 65536 + size_ * 4) return; // a frame that never ends must not take ever more memory
+        if (calls_ == script_.size()) script_.emplace_back();
+        script_[calls_++] = &asked_for;
+    }
+
+    // -- From frame to frame.
+
+    void catch_up() noexcept {
+        frame_ = registry_.frame();
+        calls_ = 0;
+        ++turn_;
+        recall();
+        if (turn_ - oldest_turn_ > max_age_ + 1) dismiss_old();
+    }
+    [[nodiscard]] bool may_serve_after(std::uint64_t frame) const noexcept {
+        if (frame >= frame_) return false;
+        if (when_ == reuse::in_queue_order || !requires { registry_.collect_all(); }) return true;
+        return registry_.completed_frame() >= (frame != 0 ? frame : door::clock(registry_).first);
+    }
+    void recall() noexcept {
+        const auto last = std::partition_point(
+            taken_.begin(), taken_.end(), [this](const object* each) { return may_serve_after(each->last_frame); });
+        for (auto next = last; next != taken_.begin();) {
+            object* const back = *--next;
+            if (back->home == nullptr) continue;
+            back->home->released = back->home->blocked = nullptr;
+            back->next = std::exchange(back->home->ready, back);
+        }
+        taken_.erase(taken_.begin(), last);
+    }
+    void dismiss_old() noexcept {
+        oldest_turn_ = turn_;
+        const auto leaves = [this](object* each) {
+            if (each->home != nullptr && turn_ - each->last_turn > max_age_ + 1) dismiss(*each);
+            if (each->home != nullptr && each->last_turn < oldest_turn_) oldest_turn_ = each->last_turn;
+            return each->home == nullptr;
+        };
+        std::erase_if(taken_, leaves);
+        for (auto& [description, each] : shelves_) {
+            each.released = each.blocked = nullptr;
+            for (object** link = &each.ready; *link != nullptr;) {
+                if (leaves(*link)) *link = (*link)->next;
+                else link = &(*link)->next;
+            }
+        }
+        if (std::erase_if(shelves_, [](const auto& each) { return each.second.count == 0; }) != 0) script_.clear();
+        door::settle(registry_);
+    }
+    void dismiss(object& leaving) noexcept {
+        door::stop_keeping(registry_, leaving.slot, clears_);
+        --std::exchange(leaving.home, nullptr)->count;
+        --size_;
+        leaving.generation = 0;
+    }
+
+    Registry& registry_;
+    reuse when_;
+    std::uint64_t frame_ = UINT64_MAX, turn_ = 0; // a turn is a frame in which the pool was used
+    std::size_t calls_ = 0, clears_ = 0;
+    std::vector<typename shelves::value_type*> script_; // what each call asked for: this frame's, then the last's
+    std::vector<object*> taken_;                        // by `last_frame`
+    detail::by_slot<object> objects_;
+    shelves shelves_;
+    std::size_t max_age_, size_ = 0;
+    std::uint64_t oldest_turn_ = 0; // no object's last turn is earlier
+    detail::registry_link link_;
+};
+
+} // namespace genreg
+
+#endif
