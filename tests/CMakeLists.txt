@@ -26,12 +26,15 @@ endfunction()
 genreg_test_program(genreg_tests
   00_founding_scenarios.cpp
   handles.cpp resolve.cpp resolve_each.cpp release.cpp frames.cpp slots.cpp leases.cpp reentry.cpp
-  fences.cpp gpu_lifetimes.cpp epochs.cpp imports.cpp pending.cpp pins.cpp diagnostics.cpp
-  memory.cpp failures.cpp awkward_types.cpp render_graph.cpp
-  model/random.cpp model/exhaustive.cpp manual/guide.cpp manual/recipes.cpp)
+  fences.cpp gpu_lifetimes.cpp epochs.cpp imports.cpp pending.cpp pins.cpp unique_lease.cpp
+  transient_pool.cpp timeline.cpp registry_group.cpp side_table.cpp
+  diagnostics/rejections.cpp diagnostics/findings.cpp diagnostics/text.cpp diagnostics/lifetimes.cpp
+  observer.cpp memory.cpp failures.cpp awkward_types.cpp render_graph.cpp
+  model/random.cpp model/random_layer.cpp model/exhaustive.cpp
+  manual/guide.cpp manual/recipes.cpp support/heap.cpp)
 
 # A program of its own, so that a ThreadSanitizer build need compile nothing else.
-genreg_test_program(genreg_thread_tests threads.cpp)
+genreg_test_program(genreg_thread_tests threads/races.cpp threads/lanes.cpp threads/sweeps.cpp threads/layer.cpp)
 
 if(WIN32)
   add_subdirectory(windows)

@@ -1,8 +1,10 @@
 #include "support/fixture.hpp"
 #include "support/target.hpp"
 
+#include <array>
 #include <cstdio>
 #include <optional>
+#include <set>
 
 TEMPLATE_TEST_CASE("a handle does nothing in a second registry", "", plain, fenced, concurrent) {
     fixture<TestType> first, second;
@@ -25,10 +27,41 @@ TEST_CASE("a handle does nothing in a registry rebuilt at the same address") {
     CHECK(numbers->resolve(old).status() == status::wrong_epoch);
 }
 
-TEST_CASE("all types draw their epochs from one counter") {
-    const genreg::generational_registry<int> first;
-    const genreg::fenced_registry<float> second;
-    CHECK(second.epoch() == ((first.epoch() + 1) & genreg::default_layout::max_epoch));
+TEST_CASE("no registry shares the epoch of a live one, of any type, however many come and go") {
+    const genreg::generational_registry<int> resident, given({.epoch = resident.epoch() + 100});
+    genreg::fenced_registry<char> often_lost;
+    std::set<std::uint32_t> seen;
+    for (int round = 0; round != 5000; ++round) {
+        often_lost.begin_epoch();
+        seen.insert({often_lost.epoch(), genreg::fenced_registry<float>().epoch()});
+    }
+    CHECK(seen.count(resident.epoch()) + seen.count(given.epoch()) == 0);
+    CHECK(seen.size() == 4094);
+}
+
+TEST_CASE("a freed epoch comes back as late as possible, and epochs are shared only when none is unused") {
+    using registry = genreg::generational_registry<int, traits_with<genreg::handle_layout<8, 8, 3>>>;
+    std::array<std::optional<registry>, 8> all;
+    std::set<std::uint32_t> epochs;
+    for (auto& each : all) epochs.insert(each.emplace().epoch());
+    CHECK(epochs.size() == 8);
+    for (int round = 0; round != 20; ++round) {
+        registry ninth;
+        const std::uint32_t shared = ninth.epoch();
+        ninth.begin_epoch();
+        CHECK(ninth.epoch() != shared);
+    }
+
+    const std::array freed{all[5]->epoch(), all[0]->epoch(), all[2]->epoch()};
+    for (const std::size_t index : {5U, 0U, 2U}) all[index].reset();
+    for (std::size_t round = 0; round != 6; ++round) CHECK(registry().epoch() == freed[round % 3]);
+}
+
+TEST_CASE("a layout with many epoch bits uses them all") {
+    using registry = genreg::generational_registry<int, traits_with<genreg::handle_layout<8, 8, 32>>>;
+    std::set<std::uint32_t> seen;
+    for (int round = 0; round != 70'000; ++round) seen.insert(registry().epoch());
+    CHECK(seen.size() == 70'000);
 }
 
 TEST_CASE("a given epoch wraps at the layout's width") {

@@ -38,12 +38,12 @@ public:
             attempt([&] { transients_.push_back(registry_.import_external(external)); });
             attempt([&] { leases_.push_back(registry_.acquire_pending()); });
             attempt([&] { registry_.emplace(leases_.back(), objects_); });
-            if constexpr (std::is_same_v<Kind, concurrent>)
-                attempt([&] { return registry_.pin(leases_.back()).status(); });
+            if constexpr (Kind::is_fenced) attempt([&] { return registry_.pin(leases_.back()).status(); });
             attempt([&] { registry_.defer_release(leases_[frame * 2]); });
             registry_.release(leases_[frame * 2 + 1]);
             attempt([&] { registry_.begin_frame(frame); });
-            if (frame == 10) settle(registry_);
+            if (frame == 10) settle(registry_), registry_.shrink_to_fit();
+            if (frame == 7) attempt([&] { registry_.reserve(200); });
         }
         std::string made;
         for (const auto handle : leases_)

@@ -70,3 +70,27 @@ TEST_CASE("a handle keeps the whole frame id") {
     f.textures.begin_frame(1 + (1ULL << 62));
     CHECK(f.at(view) == "(wrong_frame)");
 }
+
+TEMPLATE_TEST_CASE("transients end newest first, so a view goes before its image", "", plain, fenced, concurrent) {
+    for (int way = 0; way != 3; ++way) {
+        fixture<TestType> f;
+        static_cast<void>(f.textures.create("image"));
+        static_cast<void>(
+            f.textures.create("view", [&] { static_cast<void>(f.textures.create("made for the view")); }));
+        if (way == 0) f.textures.begin_frame(1);
+        if (way == 1) f.textures.clear();
+        if (way == 2) f.textures.begin_epoch();
+        settle(f.textures);
+        CHECK(f.destroyed == names{"view", "made for the view", "image"});
+    }
+}
+
+TEMPLATE_TEST_CASE("completed_frame is the highest that collect accepted in this epoch", "", fenced, concurrent) {
+    fixture<TestType> f;
+    f.textures.begin_frame(9);
+    for (const std::uint64_t completed : {5U, 10U, 3U, 0U}) f.textures.collect(completed);
+    f.textures.collect_all();
+    CHECK(f.textures.completed_frame() == 5);
+    f.textures.begin_epoch();
+    CHECK(f.textures.completed_frame() == 0);
+}

@@ -1,6 +1,6 @@
 #include "support/fixture.hpp"
 
-#include <genreg/unique_lease.hpp>
+#include <algorithm>
 
 TEMPLATE_TEST_CASE("leases() gives the constructed, persistent objects and nothing else", "", plain, fenced,
                    concurrent) {
@@ -45,36 +45,14 @@ TEST_CASE("a loop over leases() may release and acquire, and still ends") {
     CHECK(originals_seen == 100);
 }
 
-TEMPLATE_TEST_CASE("a unique_lease releases exactly what it holds when it lets go", "", plain, fenced, concurrent) {
-    fixture<TestType> f;
-    using holder = genreg::unique_lease<typename fixture<TestType>::registry>;
-    static_assert(!std::is_copy_constructible_v<holder> && std::is_nothrow_move_assignable_v<holder>);
-    const auto hold = [&](const char* name) { return holder(f.textures, f.textures.acquire(name)); };
-    {
-        holder empty, first = hold("replaced"), second = hold("moved"), third = hold("reset"),
-                      fourth = hold("detached");
-        empty.reset();
-        static_cast<void>(holder(f.textures, f.textures.acquire_pending()));
-        CHECK_FALSE(empty);
-        first = std::move(second);
-        holder& same = first;
-        first = std::move(same);
-        const holder last(std::move(first));
-        CHECK(f.at(last.get()) == "moved");
-        third.reset();
-        CHECK_FALSE(third.get());
-        CHECK(f.at(fourth.detach()) == "detached");
-    }
-    settle(f.textures);
-    CHECK(f.destroyed == names{"replaced", "reset", "moved"});
-    CHECK(f.textures.stats().occupied == 1);
+#ifdef __cpp_lib_ranges
+TEST_CASE("leases() is a forward, borrowed range") {
+    genreg::generational_registry<int> numbers;
+    static_assert(std::ranges::forward_range<decltype(numbers.leases())>);
+    static_assert(std::ranges::borrowed_range<decltype(std::as_const(numbers).leases())>);
+    const auto five = numbers.acquire(5), nine = numbers.acquire(9);
+    static_cast<void>(numbers.acquire(2));
+    CHECK((*std::ranges::max_element(numbers.leases(), {}, [](auto each) { return each.second; })).first == nine);
+    CHECK((*std::ranges::find_if(numbers.leases(), [](auto each) { return each.second == 5; })).first == five);
 }
-
-TEST_CASE("a unique_lease whose lease has ended cannot release the slot's next occupant") {
-    fixture<plain> f;
-    genreg::unique_lease holder(f.textures, f.textures.acquire("old"));
-    f.textures.clear();
-    const auto next = f.textures.acquire("next");
-    holder.reset();
-    CHECK(f.at(next) == "next");
-}
+#endif

@@ -55,7 +55,7 @@ TEMPLATE_TEST_CASE("a lease cancelled during construction keeps its slot, then i
     CHECK(made.status() == status::released);
     CHECK(f.textures.stats().waiting == (TestType::is_fenced ? 2 : 0));
     settle(f.textures);
-    CHECK(f.destroyed == (TestType::is_fenced ? names{"chunk", "other"} : names{"other", "chunk"}));
+    CHECK(f.destroyed == names{"other", "chunk"});
     CHECK(f.textures.stats().occupied == 0);
 }
 
@@ -74,4 +74,21 @@ TEMPLATE_TEST_CASE("a throwing constructor leaves the lease pending, or cancelle
     settle(f.textures);
     CHECK(f.destroyed.empty());
     CHECK(f.textures.stats().occupied == 0);
+}
+
+TEMPLATE_TEST_CASE("took_arguments tells the two kinds of cancel apart", "", plain, fenced, concurrent) {
+    fixture<TestType> f;
+    const auto early = f.textures.acquire_pending(), late = f.textures.acquire_pending(),
+               kept = f.textures.try_acquire_pending();
+    f.textures.release(early);
+    const auto outcome = [](genreg::resolve_result<const texture> made) {
+        return std::pair(made.status(), made.took_arguments());
+    };
+    CHECK(outcome(f.textures.emplace(early, "early")) == std::pair(status::released, false));
+    CHECK(outcome(f.textures.emplace(late, "late", [&] { f.textures.release(late); })) ==
+          std::pair(status::released, true));
+    CHECK(outcome(f.textures.emplace(kept, "kept")) == std::pair(status::resolved, true));
+    CHECK(outcome(f.textures.emplace(kept, "again")) == std::pair(status::resolved, false));
+    settle(f.textures);
+    CHECK(f.destroyed == names{"late"});
 }

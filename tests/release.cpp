@@ -136,3 +136,31 @@ TEST_CASE("fenced_registry keeps the deleter of its traits when it is given no o
     textures.collect_all();
     CHECK(log.destroyed == names{"a"});
 }
+
+TEMPLATE_TEST_CASE("a deleter that takes a lease is given the dead identity", "", plain, fenced, concurrent) {
+    struct clears_descriptor {
+        std::vector<genreg::lease<int>>* seen = nullptr;
+        void operator()(int& /*unused*/, genreg::lease<int> dead) const { seen->push_back(dead); }
+    };
+    std::vector<genreg::lease<int>> seen;
+    typename TestType::template registry<int, traits_with<genreg::default_layout, clears_descriptor>> numbers(
+        {.deleter = {&seen}});
+    const auto first = numbers.acquire(1), second = numbers.acquire(2);
+    const auto transient = numbers.create(3);
+    numbers.release(first);
+    numbers.begin_frame(1);
+    numbers.begin_epoch();
+    CHECK(seen == std::vector{first, genreg::lease<int>::from_parts(2, transient.generation(), first.epoch()), second});
+}
+
+TEST_CASE("a deleter that can be called either way is called with the object alone") {
+    struct either {
+        int* arguments = nullptr;
+        void operator()(int& /*unused*/) const { *arguments = 1; }
+        void operator()(int& /*unused*/, genreg::lease<int> /*dead*/) const { *arguments = 2; }
+    };
+    int arguments = 0;
+    genreg::generational_registry<int, traits_with<genreg::default_layout, either>> numbers({.deleter = {&arguments}});
+    numbers.release(numbers.acquire(1));
+    CHECK(arguments == 1);
+}

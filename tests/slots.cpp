@@ -30,6 +30,7 @@ TEMPLATE_TEST_CASE("the try_ forms of a full registry leave their arguments unto
     typename TestType::template registry<std::unique_ptr<int>> numbers({.reserve = 100, .max_slots = 2});
     CHECK(numbers.try_acquire());
     CHECK(numbers.try_create());
+    CHECK_FALSE(numbers.try_acquire_pending());
     auto first = std::make_unique<int>(1), second = std::make_unique<int>(2);
     CHECK_FALSE(numbers.try_acquire(std::move(first)));
     CHECK_FALSE(numbers.try_create(std::move(second)));
@@ -40,9 +41,10 @@ TEST_CASE("a reserve that cannot fit in memory is an error") {
     struct huge {
         char bytes[1 << 30];
     };
-    genreg::detail::block_owner<char, std::allocator<std::byte>> memory({});
-    CHECK(contains(message_of<std::length_error>([&] { return memory.allocate<huge>(SIZE_MAX >> 29); }),
-                   "do not fit in memory"));
+    std::allocator<std::byte> memory;
+    CHECK(contains(
+        message_of<std::length_error>([&] { return genreg::detail::blocks::allocate<huge>(memory, SIZE_MAX >> 29); }),
+        "do not fit in memory"));
 }
 
 TEMPLATE_TEST_CASE("a 16-bit generation never comes round to a handle that was kept", "", plain, fenced, concurrent) {

@@ -1,28 +1,13 @@
-#include "support/fixture.hpp"
-#include "support/target.hpp"
+#include "support.hpp"
 
-#include <genreg/diagnostics.hpp>
+#include "../support/target.hpp"
+
 #include <genreg/unique_lease.hpp>
 
-#include <algorithm>
+#include <deque>
 #include <sstream>
 
-namespace {
-
-using genreg::finding_kind;
-using noting_traits = traits_with<genreg::default_layout, noting_deleter>;
-template <class Kind> using watched = fixture<Kind, genreg::diagnosed<noting_traits>>;
-template <class Kind> using strict = fixture<Kind, genreg::diagnosed_strictly<noting_traits>>;
-
-static_assert(std::is_same_v<watched<plain>::lease, fixture<plain>::lease>);
-static_assert(std::is_same_v<watched<plain>::frame_handle, fixture<plain>::frame_handle>);
-
-auto in_pass(const std::string& label, auto work) {
-    const genreg::pass_scope pass(label);
-    return work();
-}
-
-} // namespace
+using namespace diagnostics;
 
 TEMPLATE_TEST_CASE("the report names the line that keeps a handle, how often, and both passes", "", plain, fenced,
                    concurrent) {
@@ -90,95 +75,6 @@ TEST_CASE("every call that can refuse is recorded with its own line and advice")
     CHECK_FALSE(report.recent.at(2).created_by);
     for (const char* advice : {"released too early", "another registry", "a view cannot", "is null"})
         CHECK(contains(to_string(report), advice));
-}
-
-TEST_CASE("a label may be a temporary and hold any text, and scopes nest") {
-    const std::string awkward = std::string("%s%n{}\"\\\n- forged\x1b[31m") + '\0' + " \xc3\xa9";
-    watched<plain> f;
-    const genreg::pass_scope outer("outer");
-    const auto old = in_pass(std::string(awkward), [&] { return f.textures.create("a"); });
-    f.textures.begin_frame();
-    CHECK(f.at(old) == "(wrong_frame)");
-    in_pass("inner", [&] { return f.at(old); });
-
-    const genreg::report report = genreg::diagnose(f.textures);
-    CHECK(report.recent.at(0).created_by == awkward);
-    const std::string text = to_string(report);
-    CHECK(contains(text, R"(pass "%s%n{}\"\\\x0a- forged\x1b[31m\x00 )"
-                         "\xc3\xa9\", used in pass \"outer\"; last"));
-    CHECK(contains(text, "used in pass \"inner\""));
-    CHECK(std::count(text.begin(), text.end(), '\n') == 3);
-}
-
-TEST_CASE("reused_slot rejections are linked to a full pool only when they cluster there") {
-    for (const int others : {2, 8}) {
-        watched<plain> f(10);
-        const auto old = f.textures.acquire("old");
-        f.textures.release(old);
-        for (int index = 0; index <= others; ++index) static_cast<void>(f.textures.acquire("other"));
-        for (int index = 0; index != 3; ++index) CHECK(f.at(old) == "(reused_slot)");
-        const genreg::report report = genreg::diagnose(f.textures);
-        CHECK(report.recent.at(0).capacity == 10);
-        CHECK(report.has(finding_kind::reuse_when_full) == (others == 8));
-    }
-}
-
-TEST_CASE("stale commands frame after frame are a finding, and one is not") {
-    watched<plain> f;
-    for (std::size_t frame = 0; frame != 4; ++frame) {
-        const auto twice = f.textures.acquire("twice");
-        for (std::size_t index = 0; index <= frame; ++index) f.textures.defer_release(twice);
-        f.textures.begin_frame();
-        CHECK(genreg::diagnose(f.textures).has(finding_kind::stale_releases) == (frame == 3));
-    }
-    const genreg::report report = genreg::diagnose(f.textures);
-    CHECK(report.frames.at(2).stale == 2);
-    CHECK(contains(to_string(report), "in 3 of the last 5 frames: 1 in the earlier half, 5 in the later"));
-}
-
-TEMPLATE_TEST_CASE("a healthy loop has no findings, and one without a good collect has", "", fenced, concurrent) {
-    const auto after_100_frames = [](auto completed_at) {
-        watched<TestType> f;
-        for (std::uint64_t frame = 1; frame <= 100; ++frame) {
-            f.textures.begin_frame(frame);
-            f.textures.collect(completed_at(frame));
-            for (std::uint64_t index = 0; index != frame; ++index) static_cast<void>(f.textures.create("ever more"));
-        }
-        std::vector<finding_kind> kinds;
-        for (const genreg::finding& each : genreg::diagnose(f.textures).findings) kinds.push_back(each.kind);
-        return kinds;
-    };
-    CHECK(after_100_frames([](std::uint64_t frame) { return frame > 3 ? frame - 3 : 0; }).empty());
-    CHECK(after_100_frames([](std::uint64_t frame) { return frame / 2; }) ==
-          std::vector{finding_kind::waiting_piles_up});
-    CHECK(after_100_frames([](std::uint64_t frame) { return frame + 1; }) ==
-          std::vector{finding_kind::ignored_collects, finding_kind::waiting_piles_up});
-}
-
-TEST_CASE("retired slots that pile up are a finding") {
-    genreg::generational_registry<int, genreg::diagnosed<traits_with<genreg::handle_layout<8, 2, 0>>>> numbers;
-    for (int index = 0; index != 7; ++index) numbers.release(numbers.acquire(0));
-    CHECK(contains(to_string(genreg::diagnose(numbers)), "2 of 3 slots retired"));
-}
-
-TEST_CASE("the leak list has each live lease with its pass and frame") {
-    watched<fenced> f;
-    for (const std::uint64_t frame : {3U, 9U}) {
-        f.textures.begin_frame(frame);
-        in_pass("loader", [&] { return f.textures.acquire("leak"); });
-        f.textures.release(f.textures.acquire("released"));
-        static_cast<void>(f.textures.create("transient"));
-    }
-    static_cast<void>(f.textures.acquire_pending());
-
-    const genreg::report report = genreg::diagnose(f.textures);
-    REQUIRE(report.live_leases.size() == 3);
-    CHECK(std::tuple(report.live_leases[1].slot, report.live_leases[1].created_by, report.live_leases[1].frame) ==
-          std::tuple(3U, "loader", 9U));
-    CHECK(contains(to_string(report), "2 leases still live, created in pass \"loader\" in frames 3 to 9"));
-    CHECK(contains(to_string(report), "1 lease still live, created in no pass in frame 9"));
-    f.textures.begin_epoch();
-    CHECK(genreg::diagnose(f.textures).findings.empty());
 }
 
 TEMPLATE_TEST_CASE("normal rejections are not findings, and never fatal", "", plain, fenced, concurrent) {
@@ -269,20 +165,71 @@ TEST_CASE("a fatal wrong_frame names both passes and the call site") {
     CHECK(contains(child.output, "created in pass \"scene %s\", used in pass \"outline\""));
 }
 
-TEST_CASE("the records stay bounded over a million frames of rejections, each with a label of its own") {
-    using traits = genreg::diagnosed<>;
-    genreg::generational_registry<int, traits> numbers;
-    std::weak_ptr<const std::string> early_label;
-    genreg::frame_handle<int> last;
-    for (unsigned frame = 1; frame <= 1'000'000; ++frame) {
-        const genreg::pass_scope pass(std::to_string(frame));
-        if (frame == 1) early_label = genreg::pass_scope::current();
-        numbers.begin_frame();
-        static_cast<void>(numbers.resolve(last, {"generated.cpp", frame <= 300 ? frame : 1}));
-        last = numbers.create(0);
-    }
-    const genreg::report report = genreg::diagnose(numbers);
-    CHECK(early_label.expired());
-    CHECK(std::tuple(report.sites.size(), report.recent.size(), report.frames.size()) == std::tuple(256U, 256U, 64U));
-    CHECK(contains(to_string(report), "Not listed: "));
+TEMPLATE_TEST_CASE("a rejection says who ended the identity, in which pass and frame", "", plain, fenced, concurrent) {
+    const auto story = [](auto end) {
+        watched<TestType> f;
+        f.textures.begin_frame(3);
+        const auto chunk = f.textures.acquire("chunk");
+        genreg::set_name(f.textures, chunk, "hills");
+        in_pass("unload", [&] { end(f.textures, chunk); });
+        in_pass("later", [&] { return f.textures.begin_frame(9); });
+        CHECK_FALSE(f.textures.resolve(chunk));
+        const std::string what = genreg::diagnose(f.textures).findings.at(0).what;
+        return what.substr(what.find("; ") + 2);
+    };
+    const std::string start = "\"hills\", created in no pass, used in no pass, ",
+                      when = " in pass \"unload\" in frame 3";
+    const genreg::call_site site{"level.cpp", 12};
+    CHECK(story([&](auto& r, auto chunk) { r.release(chunk, site); }) == start + "released at level.cpp:12" + when);
+    CHECK(story([&](auto& r, auto chunk) { r.defer_release(chunk, site), r.defer_release(chunk); }) ==
+          start + "released by defer_release at level.cpp:12" + when);
+    CHECK(story([&](auto& r, auto chunk) { r.defer_release(chunk), r.release(chunk, site); }) ==
+          start + "released at level.cpp:12" + when);
+    CHECK(story([](auto& r, auto chunk) { genreg::unique_lease(r, chunk).reset(); }) ==
+          start + "released by its unique_lease" + when);
+    CHECK(story([](auto& r, auto /*chunk*/) { r.clear(); }) == start + "ended by clear" + when);
+    CHECK(story([](auto& r, auto /*chunk*/) { r.begin_epoch(); }) == start + "ended by begin_epoch" + when);
+}
+
+namespace {
+
+/// An engine's wrapper, which compiles with diagnostics on or off.
+bool get(const auto& textures, auto handle, genreg::call_site site = genreg::call_site::here()) {
+    return static_cast<bool>(textures.resolve(handle, site));
+}
+
+} // namespace
+
+TEST_CASE("findings differ by pass, and a wrapper passes its caller's line") {
+    watched<fenced> f;
+    const auto hills = f.textures.acquire("hills"), font = f.textures.acquire("font"),
+               icon = f.textures.acquire("icon");
+    f.textures.release(hills, {"level.cpp", 1});
+    f.textures.release(font, {"menu.cpp", 2});
+    f.textures.release(icon, {"menu.cpp", 3});
+    const unsigned line = __LINE__ + 3;
+    const auto draw = [&](const char* label, auto handle) {
+        const genreg::pass_scope pass(label);
+        const bool found = get(f.textures, handle);
+        CHECK_FALSE(found);
+    };
+    for (int frame = 0; frame != 16; ++frame) draw("terrain", hills);
+    for (int frame = 0; frame != 6; ++frame) draw("hud", frame == 5 ? icon : font);
+
+    const genreg::report report = genreg::diagnose(f.textures);
+    REQUIRE(report.findings.size() == 2);
+    CHECK(std::tuple(report.sites[0].count, report.sites[0].first.used_by, report.sites[0].first.ended.value().file) ==
+          std::tuple(16U, "terrain", "level.cpp"));
+    CHECK(std::tuple(report.sites[1].count, report.sites[1].first.used_by, report.sites[1].first.ended.value().file) ==
+          std::tuple(6U, "hud", "menu.cpp"));
+    CHECK(report.sites[0].first.line == line);
+    CHECK(contains(report.findings[1].what, "; last created in no pass, used in pass \"hud\", released at menu.cpp:3"));
+
+    fixture<fenced> off;
+    const auto only = off.textures.acquire("only");
+    genreg::set_name(off.textures, only, "ignored");
+    CHECK(get(off.textures, only));
+    CHECK(off.textures.pin(only, genreg::call_site::here()));
+    off.textures.defer_release(only, genreg::call_site::here());
+    CHECK(off.textures.release(only, {"level.cpp", 1}));
 }

@@ -5,6 +5,8 @@
 #include "../support/kinds.hpp"
 #include "reference.hpp"
 
+#include <genreg/timeline.hpp>
+
 #include <array>
 #include <functional>
 #include <span>
@@ -25,6 +27,9 @@ enum operation : std::uint8_t {
     defer_lease,
     defer_frame_handle,
     forge,
+    pin,
+    unpin,
+    shrink_to_fit,
     throw_from_constructor,
     // The sweeps, and what only makes sense between them.
     drain,
@@ -33,7 +38,7 @@ enum operation : std::uint8_t {
     collect_all,
     clear,
     begin_epoch,
-    toggle_pin,
+    reserve,
     operation_count
 };
 
@@ -54,7 +59,8 @@ struct deleter {
     void operator()(object& dying) const { call(dying); }
 };
 
-template <class Registry, bool Fenced, bool Pins> class player {
+template <class Registry, class Timeline, class Kind> class player {
+    static constexpr bool is_fenced = Kind::is_fenced;
     using lease = typename Registry::lease_type;
     using frame_handle = typename Registry::frame_handle_type;
 
@@ -111,14 +117,20 @@ private:
         switch (what == throw_from_constructor ? std::array{acquire, create, emplace}[argument / 3U % 3U] : what) {
         case acquire: return keep(registry_.try_acquire(id, constructing, argument));
         case create: return keep(registry_.try_create(id, constructing, argument));
-        case acquire_pending: return keep(registry_.acquire_pending());
+        case acquire_pending:
+            return keep(argument % 2 == 0 ? registry_.acquire_pending() : registry_.try_acquire_pending());
         case emplace: return note_result(registry_.emplace(recent(leases_, argument), id, constructing, argument));
         case import: return keep(registry_.import(recent(leases_, argument)));
         case import_external: return keep(registry_.import_external(externals_[argument % 2U]));
         case release_lease: return note(registry_.release(recent(leases_, argument)).status());
         case release_frame_handle: return note(registry_.release(recent(frame_handles_, argument)).status());
-        case defer_lease: return registry_.defer_release(recent(leases_, argument));
-        case defer_frame_handle: return registry_.defer_release(recent(frame_handles_, argument));
+        case defer_lease: return defer(recent(leases_, argument));
+        case defer_frame_handle: return defer(recent(frame_handles_, argument));
+        case pin:
+            return argument % 2 == 0 ? keep_pin(recent(leases_, argument / 2), argument / 16U)
+                                     : keep_pin(recent(frame_handles_, argument / 2), argument / 16U);
+        case unpin: return note(pins_.collect(argument % 16U), pins_.size());
+        case shrink_to_fit: return registry_.shrink_to_fit();
         default:
             return forge_near(argument % 2 == 0 ? parts_of(recent(leases_, argument / 2))
                                                 : parts_of(recent(frame_handles_, argument / 2)),
@@ -136,23 +148,31 @@ private:
         } else if (what == clear && argument < 128) {
             registry_.clear();
         } else if (what == begin_epoch && argument < 64) {
-            if (pinned_) pin_or_unpin({});
+            pins_.collect(UINT64_MAX);
+            may_pin_ = false;
             registry_.begin_epoch(registry_.epoch() + argument % 2U);
-        } else if (what == toggle_pin) {
-            pin_or_unpin(recent(leases_, argument));
+            may_pin_ = true;
+        } else if (what == reserve) {
+            registry_.reserve(argument);
         }
-        if constexpr (Fenced) {
+        if constexpr (is_fenced) {
             if (what == collect) note(registry_.collect(registry_.frame() + 1 - (argument + 1U) % 5U));
             if (what == collect_all) note(registry_.collect_all());
         }
     }
 
-    void pin_or_unpin([[maybe_unused]] lease next) {
-        if constexpr (Pins) {
-            const lease before = std::exchange(pinned_, !pinned_ && registry_.resolve(next) ? next : lease{});
-            if constexpr (requires { registry_.pin(next); }) pin_ = registry_.pin(pinned_);
-            else if (before || pinned_) registry_.hold(before ? before : pinned_, !before);
+    void keep_pin([[maybe_unused]] auto handle, [[maybe_unused]] std::uint64_t until) {
+        if constexpr (is_fenced) {
+            if (!may_pin_) return;
+            auto held = registry_.pin(handle);
+            note(held.status(), held ? held->id : 0);
+            pins_.keep(std::move(held), until);
         }
+    }
+    /// A lane sets slots aside ahead of their use, so there a forged command may name one.
+    template <class Handle> void defer(Handle handle) {
+        const bool is_ahead = std::is_same_v<Kind, concurrent> && handle.slot() >= registry_.stats().slots;
+        registry_.defer_release(is_ahead ? Handle{} : handle);
     }
 
     static std::array<std::uint64_t, 3> parts_of(auto handle) {
@@ -166,8 +186,8 @@ private:
 
     void look_at_everything() {
         const genreg::registry_stats stats = registry_.stats();
-        note(registry_.size(), registry_.frame(), registry_.epoch(), stats.queued, stats.waiting, stats.retired,
-             stats.slots, stats.ignored_collects, stats.occupied);
+        note(registry_.size(), registry_.frame(), registry_.completed_frame(), registry_.epoch(), stats.queued,
+             stats.waiting, stats.retired, stats.slots, stats.ignored_collects, stats.occupied);
         for (std::size_t age = 0; age != std::min<std::size_t>(leases_.size(), 8); ++age)
             note_result(registry_.resolve(recent(leases_, age)));
         for (std::size_t age = 0; age != std::min<std::size_t>(frame_handles_.size(), 8); ++age)
@@ -182,7 +202,7 @@ private:
     void keep(frame_handle handle) {
         note(handle.slot(), handle.generation(), handle.epoch()), frame_handles_.push_back(handle);
     }
-    void note_result(auto result) { note(result.status(), result ? result->id : 0); }
+    void note_result(auto result) { note(result.status(), result ? result->id : 0, result.took_arguments()); }
     void note(auto... values) { (trace_.push_back(static_cast<std::uint64_t>(values)), ...); }
 
     trace trace_;
@@ -191,27 +211,28 @@ private:
     std::array<object, 2> externals_{object(UINT64_MAX, [] {}, 0), object(UINT64_MAX - 1, [] {}, 0)};
     std::uint64_t next_id_ = 0, constructed_ = 0, destroyed_ = 0;
     int budget_ = 0;
-    lease pinned_;
+    bool may_pin_ = true;
     Registry registry_;
-    genreg::pinned<object> pin_;
+    Timeline pins_;
 };
 
 template <class Kind, class Layout, class Deleter> struct reference_traits : traits_with<Layout, Deleter> {
     static constexpr bool fenced = Kind::is_fenced;
+    static constexpr std::size_t batch = std::is_same_v<Kind, concurrent> ? 256 : 1;
 };
 
 /// Whether the real registry does what the reference does.
 template <class Kind, class Layout, class Deleter = deleter>
-bool agrees(program bytes, std::size_t reserve = 0, std::size_t max_slots = SIZE_MAX) {
+bool agrees(program bytes, std::size_t reserved = 0, std::size_t max_slots = SIZE_MAX) {
     using real = typename Kind::template registry<object, traits_with<Layout, Deleter>>;
     using traits = reference_traits<Kind, Layout, Deleter>;
-    constexpr bool pins = std::is_same_v<Kind, concurrent>;
-    const trace expected = player<reference_registry<object, traits>, Kind::is_fenced, pins>(
+    const trace expected = player<reference_registry<object, traits>, reference_timeline, Kind>(
                                genreg::registry_options<traits>{0, max_slots, 1U})
                                .play(bytes);
     const bool leaks = std::is_same_v<Deleter, deleter> && expected.back() != 0;
     return !leaks &&
-           player<real, Kind::is_fenced, pins>(typename real::options{reserve, max_slots, 1U}).play(bytes) == expected;
+           player<real, genreg::timeline, Kind>(typename real::options{reserved, max_slots, 1U}).play(bytes) ==
+               expected;
 }
 
 using tiny_layout = genreg::handle_layout<1, 2, 0>;

@@ -28,7 +28,7 @@ template <class Kind> void explore_all(int depth) {
                             {import_external, 0}, {release_lease, 0}, {release_lease, 1},   {release_frame_handle, 0},
                             {defer_lease, 0},     {drain, 0},         {begin_frame, 0},     {clear, 0},
                             {begin_epoch, 1}};
-    if (Kind::is_fenced) steps.insert(steps.end(), {{collect, 0}, {collect, 1}});
+    if (Kind::is_fenced) steps.insert(steps.end(), {{collect, 0}, {collect, 1}, {pin, 0}, {unpin, 0}});
     std::size_t expected = 1;
     for (int level = 0; level != depth; ++level) expected *= steps.size();
 

@@ -4,6 +4,7 @@
 #include <random>
 
 TEST_CASE("seeded random programs do the same on every registry as on the reference", "[model]") {
+    unsigned agreed = 0;
     for (unsigned seed = 0; seed != 2048; ++seed) {
         std::mt19937 random(seed);
         std::vector<std::uint8_t> bytes{static_cast<std::uint8_t>(seed)};
@@ -16,6 +17,7 @@ TEST_CASE("seeded random programs do the same on every registry as on the refere
                 bytes.insert(bytes.end(), {what, static_cast<std::uint8_t>(random())});
         }
         if (!model::agrees_on_any_registry(bytes)) FAIL("seed " << seed);
+        ++agreed;
     }
-    SUCCEED();
+    CHECK(agreed == 2048);
 }

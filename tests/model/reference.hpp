@@ -4,12 +4,14 @@
 #include <genreg/generational_registry.hpp>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
 
 namespace model {
 
+/// `Traits::batch` slots are freed together, once all of their objects are destroyed.
 template <class T, class Traits> class reference_registry {
     using status = genreg::resolve_status;
     using layout = typename Traits::layout;
@@ -43,6 +45,9 @@ public:
     lease_type acquire_pending() {
         return or_throw(issue(false, [] { return nullptr; }));
     }
+    lease_type try_acquire_pending() {
+        return issue(false, [] { return nullptr; });
+    }
     frame_handle_type import(lease_type handle) const { return {handle, frame_, true}; }
     frame_handle_type import_external(T& object) {
         const lease_type made = or_throw(issue(true, [] { return nullptr; }));
@@ -51,15 +56,25 @@ public:
     }
 
     genreg::resolve_result<T> emplace(lease_type handle, const auto&... args) {
-        if (check(handle) != status::pending || slots_[handle.slot()].building) return resolve(handle);
-        slots_[handle.slot()].building = true;
-        const genreg::detail::at_exit finish([&] {
-            slots_[handle.slot()].building = false;
-            destroy_if_plain();
-        });
+        if (check(handle) != status::pending || slots_[handle.slot()].holds != 0) return resolve(handle);
+        const pin_type building(*this, handle.slot(), resolve(handle));
         const auto object = std::make_shared<T>(args...);
         slots_[handle.slot()].object = object;
-        return resolve(handle);
+        return {resolve(handle).get(), resolve(handle).status(), true};
+    }
+
+    /// Holds a slot. Unlike a real pin it can be copied, and the copies are one hold.
+    struct pin_type : genreg::resolve_result<T> {
+        pin_type(genreg::resolve_result<T> refused = {nullptr, status::invalid_slot})
+            : genreg::resolve_result<T>(refused) {}
+        pin_type(reference_registry& of, std::uint32_t index, genreg::resolve_result<T> found)
+            : genreg::resolve_result<T>(found), hold(nullptr, [&of, index](void*) { of.let_go(index); }) {
+            ++of.slots_[index].holds;
+        }
+        std::shared_ptr<void> hold;
+    };
+    pin_type pin(auto handle) {
+        return resolve(handle) ? pin_type(*this, handle.slot(), resolve(handle)) : pin_type(resolve(handle));
     }
 
     genreg::resolve_result<T> resolve(auto handle) const {
@@ -116,6 +131,7 @@ public:
 
     std::size_t collect(std::uint64_t completed) {
         if (completed > frame_) ++ignored_;
+        else completed_ = std::max(completed_, completed);
         return completed > frame_ || completed == 0 ? 0 : destroy_up_to(completed);
     }
     std::size_t collect_all() { return destroy_up_to(UINT64_MAX); }
@@ -126,11 +142,16 @@ public:
         while (end_everything() || !dying_.empty()) collect_all();
         queue_.clear();
         epoch_ = next & layout::max_epoch;
-        frame_ = 0;
+        frame_ = completed_ = 0;
         frames_begun_ = false;
     }
 
+    void reserve(std::size_t /*count*/) {}
+    /// The model's objects all fit on one page.
+    void shrink_to_fit() { std::sort(free_.rbegin(), free_.rend()); }
+
     [[nodiscard]] std::uint64_t frame() const { return frame_; }
+    [[nodiscard]] std::uint64_t completed_frame() const { return completed_; }
     [[nodiscard]] std::uint32_t epoch() const { return epoch_; }
     [[nodiscard]] std::size_t size() const { return objects(true); }
     [[nodiscard]] genreg::registry_stats stats() const {
@@ -140,7 +161,8 @@ public:
 private:
     struct slot {
         std::uint32_t generation = 0;
-        bool live = false, transient = false, building = false;
+        bool live = false, transient = false;
+        int holds = 0;
         std::shared_ptr<T> object{};
         T* external = nullptr;
         std::uint64_t ended_in = 0;
@@ -172,12 +194,20 @@ private:
     genreg::release_result end_if_resolved(status found, std::uint32_t index) {
         if (found == status::resolved) {
             slots_[index].live = false;
-            slots_[index].ended_in = frame_;
-            dying_.push_back(index);
+            if (slots_[index].holds == 0) start_dying(index);
         }
         return genreg::release_result(found);
     }
+    void let_go(std::uint32_t index) {
+        if (--slots_[index].holds == 0 && !slots_[index].live) start_dying(index);
+        destroy_if_plain();
+    }
+    void start_dying(std::uint32_t index) {
+        slots_[index].ended_in = frame_;
+        dying_.push_back(index);
+    }
     void end_transients() {
+        std::reverse(transients_.begin(), transients_.end());
         for (const lease_type each : std::exchange(transients_, {})) end(frame_handle_type{each, frame_});
     }
     bool end_everything() {
@@ -191,26 +221,26 @@ private:
         if (!Traits::fenced && !destroying_) collect_all();
     }
     std::size_t destroy_up_to(std::uint64_t completed) {
-        const auto is_ripe = [&](std::uint32_t index) {
-            return !slots_[index].building && slots_[index].ended_in <= completed;
-        };
-        // A fence that has passed stays passed, also for an object that was held at the time.
-        for (const std::uint32_t index : dying_)
-            if (slots_[index].ended_in <= completed) slots_[index].ended_in = 1;
         std::size_t destroyed = 0;
-        for (auto next = dying_.end(); (next = std::find_if(dying_.begin(), dying_.end(), is_ripe)) != dying_.end();) {
-            const std::uint32_t index = *next;
-            // The contract leaves the order of the skipped ones open; this is the registry's choice.
-            std::iter_swap(dying_.begin(), next);
-            dying_.erase(dying_.begin());
-            if (const auto object = std::exchange(slots_[index].object, nullptr)) {
-                destroying_ = true;
-                deleter_(*object);
-                destroying_ = false;
-                ++destroyed;
+        const auto ripe = [&] {
+            return std::count_if(dying_.begin(), dying_.end(),
+                                 [&](auto index) { return slots_[index].ended_in <= completed; });
+        };
+        for (auto round = ripe(); round != 0; round = ripe()) {
+            for (std::vector<std::uint32_t> batch; round-- != 0;) {
+                batch.push_back(dying_.front());
+                dying_.erase(dying_.begin());
+                if (const auto object = std::exchange(slots_[batch.back()].object, nullptr)) {
+                    destroying_ = true;
+                    deleter_(*object);
+                    destroying_ = false;
+                    ++destroyed;
+                }
+                if (slots_[batch.back()].generation == layout::max_generation) ++retired_, batch.back() = UINT32_MAX;
+                if (round != 0 && batch.size() != Traits::batch) continue;
+                for (const std::uint32_t index : std::exchange(batch, {}))
+                    if (index != UINT32_MAX) free_.push_back(index);
             }
-            if (slots_[index].generation == layout::max_generation) ++retired_;
-            else free_.push_back(index);
         }
         return destroyed;
     }
@@ -222,7 +252,7 @@ private:
         free_.pop_back();
         try {
             const std::shared_ptr<T> object = make();
-            slots_[index] = {slots_[index].generation + 1, true, transient, false, object};
+            slots_[index] = {slots_[index].generation + 1, true, transient, 0, object};
         } catch (...) {
             free_.push_back(index);
             throw;
@@ -242,16 +272,28 @@ private:
     std::size_t max_slots_, retired_ = 0, ignored_ = 0;
     std::uint32_t epoch_;
     typename Traits::deleter deleter_;
-    std::uint64_t frame_ = 0;
+    std::uint64_t frame_ = 0, completed_ = 0;
     bool frames_begun_ = false, destroying_ = false;
     std::vector<slot> slots_;
     std::vector<std::uint32_t> free_, dying_;
     std::vector<lease_type> transients_;
     std::vector<std::pair<frame_handle_type, bool>> queue_; // and whether it is a lease
+};
 
+class reference_timeline {
 public:
-    /// The same as a concurrent registry's pin, without the guard.
-    void hold(lease_type handle, bool held) { slots_[handle.slot()].building = held; }
+    template <class Holder> void keep(Holder holder, std::uint64_t value) {
+        holders_.emplace(value, std::make_shared<Holder>(std::move(holder)));
+    }
+    std::size_t collect(std::uint64_t completed) {
+        std::size_t dropped = 0;
+        for (; !holders_.empty() && holders_.begin()->first <= completed; ++dropped) holders_.erase(holders_.begin());
+        return dropped;
+    }
+    [[nodiscard]] std::size_t size() const { return holders_.size(); }
+
+private:
+    std::multimap<std::uint64_t, std::shared_ptr<void>> holders_;
 };
 
 } // namespace model

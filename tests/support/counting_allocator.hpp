@@ -1,4 +1,4 @@
-// An allocator that counts, and that can be told to fail its n-th call.
+// An allocator that counts, and that can be told to fail its n-th call, or blocks above a size.
 #pragma once
 
 #include "kinds.hpp"
@@ -8,7 +8,7 @@
 
 struct allocations {
     std::size_t calls = 0, bytes = 0;
-    std::size_t failing_call = SIZE_MAX;
+    std::size_t failing_call = SIZE_MAX, largest = SIZE_MAX;
 };
 
 template <class E> struct counting_allocator {
@@ -17,7 +17,7 @@ template <class E> struct counting_allocator {
     template <class Other> counting_allocator(const counting_allocator<Other>& other) : counts(other.counts) {}
 
     E* allocate(std::size_t count) {
-        if (counts->calls++ == counts->failing_call) throw std::bad_alloc();
+        if (counts->calls++ == counts->failing_call || count * sizeof(E) > counts->largest) throw std::bad_alloc();
         counts->bytes += count * sizeof(E);
         return std::allocator<E>().allocate(count);
     }

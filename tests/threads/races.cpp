@@ -1,99 +1,13 @@
-// Stress for the concurrent registry. Every loop is bounded and yields, so one core is enough.
-#include "support/catch.hpp"
-#include "support/target.hpp"
+// Calls that race each other on a concurrent registry.
+#include "support.hpp"
 
-#include <genreg/concurrent.hpp>
 #include <genreg/diagnostics.hpp>
 
-#include <array>
-#include <future>
-#include <vector>
+#include <deque>
+#include <map>
+#include <set>
 
-namespace {
-
-using genreg::resolve_status;
-
-struct census {
-    std::atomic<int> made = 0, destroyed = 0, faults = 0;
-    std::thread::id collector = std::this_thread::get_id();
-    void expect(bool holds) { faults += holds ? 0 : 1; }
-};
-
-/// Plain fields, so that ThreadSanitizer sees any read that is not ordered with construction or destruction.
-struct asset {
-    asset(census& into, std::uint32_t identity) : counts(&into), id(identity) { ++counts->made; }
-    asset(census& into, const std::function<void()>& while_constructing) : asset(into, 1) { while_constructing(); }
-    census* counts;
-    std::uint32_t id;
-    bool alive = true;
-};
-
-struct asset_deleter {
-    std::function<void()> also;
-    void operator()(asset& dying) const {
-        dying.counts->expect(std::exchange(dying.alive, false) &&
-                             std::this_thread::get_id() == dying.counts->collector);
-        ++dying.counts->destroyed;
-        if (also) also();
-    }
-};
-
-using registry = genreg::concurrent_registry<asset, asset_deleter>;
-using lease = registry::lease_type;
-
-/// Runs `job(worker, step)` on other threads, while this one runs frames as an engine would: it collects
-/// a frame once every worker has moved past it.
-template <class Registry> void run_engine(Registry& assets, census& counts, std::uint32_t steps, auto job) {
-    constexpr std::uint32_t workers = 3;
-    std::array<std::atomic<std::uint64_t>, workers> working_in{};
-    std::vector<std::thread> threads;
-    for (std::uint32_t worker = 0; worker != workers; ++worker) {
-        threads.emplace_back([&, worker] {
-            for (std::uint32_t step = 0; step != steps; ++step) {
-                working_in[worker] = assets.frame();
-                job(worker, step);
-                if (step % 16 == 0) std::this_thread::yield();
-            }
-            working_in[worker] = UINT64_MAX;
-        });
-    }
-    for (std::uint64_t oldest = 0; oldest != UINT64_MAX; std::this_thread::yield()) {
-        assets.begin_frame(assets.frame() + 1);
-        oldest = UINT64_MAX;
-        for (const auto& frame : working_in) oldest = std::min(oldest, frame.load());
-        if (oldest != 0) assets.collect(std::min(oldest, assets.frame()) - 1);
-    }
-    for (std::thread& thread : threads) thread.join();
-    assets.clear();
-    assets.collect_all();
-    CHECK(counts.faults == 0);
-    CHECK(counts.made == counts.destroyed);
-    CHECK(assets.stats().occupied == 0);
-}
-
-/// Leases that threads swap in and read out. Relaxed, so that only the registry orders the objects.
-class board {
-public:
-    lease read(std::uint32_t place) { return lease::from_bits(places_[place % size].load(std::memory_order_relaxed)); }
-    lease swap(std::uint32_t place, lease next) {
-        return lease::from_bits(places_[place % size].exchange(next.to_bits(), std::memory_order_relaxed));
-    }
-
-private:
-    static constexpr std::uint32_t size = 7;
-    std::array<std::atomic<std::uint64_t>, size> places_{};
-};
-
-/// An id that tells every identity of a registry from every other.
-std::uint32_t id_of(lease handle) { return handle.generation() << 16 ^ handle.slot(); }
-
-lease make_checkable(auto& assets, census& counts) {
-    const lease made = assets.acquire_pending();
-    assets.emplace(made, counts, id_of(made));
-    return made;
-}
-
-} // namespace
+using namespace threads;
 
 TEMPLATE_TEST_CASE("a resolve that races release and slot reuse never gives another object", "[threads]",
                    genreg::default_traits, genreg::diagnosed<>) {
@@ -104,9 +18,9 @@ TEMPLATE_TEST_CASE("a resolve that races release and slot reuse never gives anot
     run_engine(assets, counts, 10'000, [&](std::uint32_t worker, std::uint32_t step) {
         const lease seen = shared.read(step);
         if (worker == 0) assets.release(shared.swap(step, make_checkable(assets, counts)));
-        if (const auto found = assets.resolve(seen)) counts.expect(found->alive && found->id == id_of(seen));
+        if (const auto found = assets.resolve(seen)) counts.expect_of_found(found->alive && found->id == id_of(seen));
         if (const auto found = assets.resolve(assets.import(seen)))
-            counts.expect(found->alive && found->id == id_of(seen));
+            counts.expect_of_found(found->alive && found->id == id_of(seen));
         if constexpr (!std::is_same_v<TestType, genreg::default_traits>)
             if (step % 2000 == 0) counts.expect(genreg::diagnose(assets).live_leases.size() <= 8);
     });
@@ -120,13 +34,13 @@ TEST_CASE("resolves keep working while the registry grows", "[threads]") {
     const asset* const address = assets.resolve(early[0]).get();
     board shared;
     run_engine(assets, counts, 20'000, [&](std::uint32_t worker, std::uint32_t step) {
-        if (worker == 0) return static_cast<void>(shared.swap(step, assets.acquire(counts, 9U)));
+        if (worker == 0) static_cast<void>(shared.swap(step + 1, assets.acquire(counts, 9U)));
         counts.expect(
             assets.resolve_each(early, [&](lease, const asset& found) { counts.expect(&found == address); }) == 0);
-        if (const auto found = assets.resolve(shared.read(step))) counts.expect(found->id == 9);
+        if (const auto found = assets.resolve(shared.read(step))) counts.expect_of_found(found->id == 9);
         // A lease that nobody has handed over yet: it may be refused, but never shows a half-made object.
         const auto guessed = lease::from_parts(assets.stats().slots, 1, assets.epoch());
-        if (const auto found = assets.resolve(guessed)) counts.expect(found->id == 9);
+        if (const auto found = assets.resolve(guessed)) counts.expect_of_found(found->id == 9);
     });
 }
 
@@ -137,8 +51,9 @@ TEST_CASE("transients and externals made during begin_frame belong to one frame,
     registry assets;
     run_engine(assets, counts, 10'000, [&](std::uint32_t worker, std::uint32_t step) {
         const auto own = assets.create(counts, step * 3 + worker), view = assets.import_external(externals[worker]);
-        if (const auto found = assets.resolve(own)) counts.expect(found->alive && found->id == step * 3 + worker);
-        if (const auto found = assets.resolve(view)) counts.expect(found.get() == &externals[worker]);
+        if (const auto found = assets.resolve(own))
+            counts.expect_of_found(found->alive && found->id == step * 3 + worker);
+        if (const auto found = assets.resolve(view)) counts.expect_of_found(found.get() == &externals[worker]);
         if (assets.frame() != own.frame()) counts.expect(assets.status(own) == resolve_status::wrong_frame);
         if (step % 3 == 0) assets.defer_release(own);
     });
@@ -150,9 +65,11 @@ TEST_CASE("emplace that races emplace and cancel makes at most one object", "[th
     registry assets;
     board shared;
     run_engine(assets, counts, 10'000, [&](std::uint32_t worker, std::uint32_t step) {
-        if (worker == 0) return static_cast<void>(assets.release(shared.swap(step, assets.acquire_pending())));
-        const auto made = assets.emplace(shared.read(step), counts, [] { std::this_thread::yield(); });
-        if (made) counts.expect(made->alive);
+        if (worker == 0) assets.release(shared.swap(step + 1, assets.acquire_pending()));
+        bool ran = false;
+        const auto made = assets.emplace(shared.read(step), counts, [&] { ran = true, std::this_thread::yield(); });
+        counts.expect(made.took_arguments() == ran);
+        if (made) counts.expect_of_found(made->alive);
     });
 }
 
@@ -165,7 +82,7 @@ TEST_CASE("a pin that races collect keeps its object whole", "[threads]") {
     run_engine(assets, counts, 10'000, [&](std::uint32_t worker, std::uint32_t step) {
         if (worker == 0) assets.release(shared.swap(step, make_checkable(assets, counts)));
         auto& pin = kept_across_frames[worker];
-        if (pin) counts.expect(pin->alive);
+        if (pin) counts.expect_of_found(pin->alive);
         const lease seen = shared.read(step + 1);
         if (step % 100 == 0) {
             pin = assets.pin(seen);
@@ -173,97 +90,6 @@ TEST_CASE("a pin that races collect keeps its object whole", "[threads]") {
         }
         if (step == 9'999) pin = {};
     });
-}
-
-TEST_CASE("several producers deferring into one drain lose no command", "[threads]") {
-    SKIP_UNLESS(has_threads);
-    constexpr std::size_t objects = 20'000, producers = 3;
-    census counts;
-    registry assets;
-    std::vector<lease> all;
-    while (all.size() != objects) all.push_back(assets.acquire(counts, 0U));
-    std::vector<std::future<void>> running;
-    while (running.size() != producers)
-        running.push_back(std::async(std::launch::async, [&] {
-            for (const lease each : all) assets.defer_release(each);
-        }));
-
-    genreg::drain_result total;
-    for (bool last = false; !last; std::this_thread::yield()) {
-        last = std::all_of(running.begin(), running.end(), [](auto& each) {
-            return each.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-        });
-        const auto drained = assets.drain();
-        total = {total.released + drained.released, total.stale + drained.stale};
-        assets.collect_all();
-    }
-    CHECK(total == genreg::drain_result{objects, objects * (producers - 1)});
-    CHECK(counts.destroyed == static_cast<int>(objects));
-    CHECK(counts.faults == 0);
-}
-
-TEST_CASE("no thread waits on another's constructor, and collect skips what is being built", "[threads]") {
-    SKIP_UNLESS(has_threads);
-    census counts;
-    registry assets;
-    assets.begin_frame(1);
-    const lease chunk = assets.acquire_pending();
-    std::promise<void> started, may_finish;
-    auto loader = std::async(std::launch::async, [&] {
-        return assets.emplace(chunk, counts, [&] { started.set_value(), may_finish.get_future().wait(); }).status();
-    });
-    started.get_future().wait();
-
-    assets.release(chunk);
-    assets.release(assets.acquire(counts, 0U));
-    assets.begin_frame(2);
-    CHECK(assets.collect(1) == 1);
-    CHECK(assets.collect_all() == 0);
-    may_finish.set_value();
-    CHECK(loader.get() == resolve_status::released);
-    CHECK(assets.collect(1) == 1);
-}
-
-TEST_CASE("no thread waits on another's deleter, and what it adds may wait for the next sweep", "[threads]") {
-    SKIP_UNLESS(has_threads);
-    census counts;
-    registry* self = nullptr;
-    const auto churn_elsewhere = [&] {
-        if (self != nullptr) std::thread([&] { self->release(self->acquire(counts, 0U)); }).join();
-    };
-    registry assets({.deleter = {churn_elsewhere}});
-    self = &assets;
-    assets.release(assets.acquire(counts, 0U));
-    CHECK(assets.collect_all() == 1);
-    CHECK(assets.stats().waiting == 1);
-    self = nullptr;
-}
-
-TEST_CASE("a sweep finishes its own deleters' chains, however many owners other threads add", "[threads]") {
-    SKIP_UNLESS(has_threads);
-    struct node {
-        std::function<void()> when_destroyed;
-        ~node() { when_destroyed(); }
-    };
-    genreg::concurrent_registry<node> nodes;
-    bool producing = true;
-    int children_destroyed = 0;
-    std::function<void()> release_an_owner = [&] {
-        const auto child = nodes.acquire([&] { ++children_destroyed; });
-        nodes.release(nodes.acquire([&, child] {
-            for (int count = 0; producing && count != 2; ++count) std::thread(release_an_owner).join();
-            nodes.release(child);
-        }));
-    };
-    nodes.begin_frame(1);
-    release_an_owner();
-    CHECK(nodes.collect(1) == 2);
-    CHECK(children_destroyed == 1);
-
-    producing = false;
-    nodes.begin_frame(2);
-    CHECK(nodes.collect(1) == 2); // the other threads' owners, whose children now wait for frame 2
-    CHECK(nodes.collect(2) == 2);
 }
 
 TEST_CASE("a spin lock that is held for long is still handed over", "[threads]") {
@@ -296,6 +122,65 @@ TEST_CASE("const resolves of a plain registry may run in parallel, with diagnost
     second.join();
 
     const genreg::report report = genreg::diagnose(numbers);
-    CHECK(report.sites.at(0).count == 4000);
-    CHECK(report.sites.at(0).latest.used_by != "not theirs");
+    std::map<std::string, std::uint64_t> counts;
+    for (const genreg::site_total& site : report.sites) counts[site.latest.used_by] = site.count;
+    CHECK(counts == std::map<std::string, std::uint64_t>{{"first", 2000}, {"second", 2000}});
+}
+
+TEST_CASE("of several releases that race, exactly one wins") {
+    SKIP_UNLESS(has_threads);
+    census counts;
+    registry assets;
+    std::vector<lease> all(8000);
+    together(4, [&](std::size_t thread) {
+        for (std::size_t index = thread; index < all.size(); index += 4) all[index] = assets.acquire(counts, 0U);
+    });
+    std::atomic<std::size_t> won = 0;
+    together(4, [&](std::size_t thread) {
+        for (const lease each : all) {
+            if (thread != 0) won += assets.release(each) ? 1U : 0U;
+            else assets.defer_release(each), won += assets.drain().released;
+        }
+    });
+    CHECK(won == all.size());
+    CHECK(assets.collect_all() == all.size());
+    CHECK(counts.faults == 0);
+}
+
+TEST_CASE("shrink_to_fit and reserve may race every other call") {
+    SKIP_UNLESS(has_threads);
+    census counts;
+    registry assets;
+    board shared;
+    run_engine(assets, counts, 2000, [&](std::uint32_t worker, std::uint32_t step) {
+        const lease seen = shared.read(step);
+        if (worker == 0) step % 8 == 0 ? assets.reserve(step) : assets.shrink_to_fit();
+        else
+            assets.release(shared.swap(step + 1, make_checkable(assets, counts))),
+                assets.release(assets.acquire(counts, 0U));
+        if (const auto found = assets.resolve(seen)) counts.expect_of_found(found->alive && found->id == id_of(seen));
+    });
+}
+
+TEST_CASE("registries made on several threads at once get different epochs") {
+    SKIP_UNLESS(has_threads);
+    std::array<std::deque<genreg::generational_registry<int>>, 4> made;
+    together(4, [&](std::size_t thread) {
+        for (int count = 0; count != 500; ++count) made[thread].emplace_back().begin_epoch();
+    });
+    std::set<std::uint32_t> epochs;
+    for (const auto& of_one_thread : made)
+        for (const auto& each : of_one_thread) epochs.insert(each.epoch());
+    CHECK(epochs.size() == 2000);
+}
+
+TEST_CASE("a pass_scope may end on another thread, after its own has gone") {
+    SKIP_UNLESS(has_threads);
+    genreg::concurrent_registry<int, genreg::no_deleter, genreg::diagnosed<>> numbers;
+    auto own = std::make_unique<genreg::pass_scope>("moved away");
+    std::unique_ptr<genreg::pass_scope> theirs;
+    std::thread([&] { own.reset(), theirs = std::make_unique<genreg::pass_scope>("theirs"); }).join();
+    static_cast<void>(numbers.acquire(1));
+    theirs.reset();
+    CHECK(genreg::diagnose(numbers).live_leases.at(0).created_by.empty());
 }
