@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 
 # The unoptimised file comes last, so that the linker prefers the optimised copy of whatever they share.
 genreg_program(genreg_bench
-  main.cpp release.cpp resolve.cpp frame.cpp iteration.cpp threads.cpp sweeps.cpp
+  main.cpp release.cpp resolve.cpp frame.cpp iteration.cpp threads.cpp lives.cpp recycling.cpp layer.cpp sweeps.cpp
   operations.cpp support/harness.cpp support/report.cpp support/chart.cpp resolve_unoptimised.cpp)
 target_link_libraries(genreg_bench PRIVATE benchmark::benchmark Threads::Threads)
 set_source_files_properties(resolve_unoptimised.cpp PROPERTIES COMPILE_OPTIONS -O0)

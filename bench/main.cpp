@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* usage = R"(usage: genreg_bench [options] [Google Benchmark's options]
   (none)          compare genreg with its peers, and print the ratios
-  --other-inputs  the same, on sizes, stale shares and objects that the goals do not name
+  --other-inputs  the same, on other sizes, stale shares and objects
   --grid          time every operation on every kind of registry, without peers
   --check         run every benchmark once, small, for its result checks alone
   --chart=FILE    also draw the summary, as SVG
@@ -40,12 +40,15 @@ int main(int argc, char** argv) {
     if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
 
     if (!grid) {
+        bench::add_lives();
+        bench::add_recycling();
         bench::add_release();
         bench::add_resolve();
         bench::add_unoptimised_resolve();
         bench::add_frame();
         bench::add_iteration();
         bench::add_threads();
+        bench::add_layer();
         bench::add_sweeps();
         bench::add_operations();
     }

@@ -3,6 +3,7 @@
 
 #include <genreg/concurrent.hpp>
 #include <genreg/diagnostics.hpp>
+#include <genreg/unique_lease.hpp>
 
 #include <algorithm>
 
@@ -57,6 +58,12 @@ public:
         each("import_external", [&](std::size_t /*index*/) { return registry_.import_external(external); });
         next_frame();
 
+        refill();
+        each("unique_lease",
+             [&](std::size_t index) { return static_cast<bool>(genreg::unique_lease(registry_, leases_[index])); });
+        settle();
+        whole("shrink_to_fit", [&] { return registry_.shrink_to_fit(), count_; });
+        whole("reserve", [&] { return registry_.reserve(count_), count_; });
         refill();
         whole("clear", [&] { return registry_.clear(), count_ - registry_.size(); });
         refill();

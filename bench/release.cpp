@@ -71,7 +71,7 @@ template <class Map> auto fenced(cell shape) {
             good.push_back(pool.pick(shape.live / 4));
             const std::size_t collected =
                 into.time(pool.picked.size(), [&map = pool.map, &picked = pool.picked, frame] {
-                    map.begin_frame(frame);
+                    map.begin_fenced_frame(frame);
                     for (const auto handle : picked) map.release_after_fence(handle);
                     return map.collect(frame - 2);
                 });
@@ -121,16 +121,24 @@ template <class Map> auto churn(cell shape) {
 
 void add_release() {
     for_each_cell([]<class Object>(std::type_identity<Object>, cell shape, const std::string& name) {
-        const auto add_map = [&]<class Map>(std::type_identity<Map>, const char* contender) {
-            add("drain", name, contender, drain<Map, Object>(shape));
+        const std::string objects = Object::has_destructor ? ", with a deleter" : ", nothing to destroy";
+        const auto add_drain = [&]<class Map>(std::type_identity<Map>, const char* contender) {
+            add("drain" + objects, name, contender, drain<Map, Object>(shape));
+        };
+        const auto add_fenced = [&]<class Map>(std::type_identity<Map>, const char* contender) {
+            add("fenced release + collect" + objects, name, contender, fenced<Map>(shape));
+        };
+        const auto add_unfenced = [&]<class Map>(std::type_identity<Map> map, const char* contender) {
+            add_drain(map, contender);
             add("release + acquire", name, contender, churn<Map>(shape));
         };
-        add_map(std::type_identity<reserved_genreg<Object>>{}, "genreg");
-        for_each_checked_peer<Object>(add_map);
-        add("drain", name, "(flat map with prefetch)", drain<flat_slot_map<Object, true>, Object>(shape));
+        add_unfenced(std::type_identity<reserved_genreg<Object>>{}, "genreg");
+        for_each_checked_peer<Object>(add_unfenced);
+        for_each_prefetching_peer<Object>(add_drain);
 
-        add("fenced release + collect", name, "genreg", fenced<genreg_map<genreg::fenced_registry<Object>>>(shape));
-        add("fenced release + collect", name, "flat map", fenced<flat_slot_map<Object>>(shape));
+        add_fenced(std::type_identity<genreg_map<genreg::fenced_registry<Object>>>{}, "genreg");
+        add_fenced(std::type_identity<flat_slot_map<Object>>{}, "flat map");
+        for_each_prefetching_peer<Object>(add_fenced);
     });
 }
 

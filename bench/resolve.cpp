@@ -65,7 +65,7 @@ void add_resolve() {
         };
         add_map(std::type_identity<reserved_genreg<Object>>{}, "genreg");
         for_each_checked_peer<Object>(add_map);
-        add_map(std::type_identity<flat_slot_map<Object, true>>{}, "(flat map with prefetch)");
+        for_each_prefetching_peer<Object>(add_map);
         if (shape.stale_percent == 0) add_map(std::type_identity<raw_array<Object>>{}, "(raw array)");
     });
     add_single<handle_kind::lease>("resolve a lease");

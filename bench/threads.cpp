@@ -87,57 +87,69 @@ template <class Map> auto resolve_during_churn(cell shape) {
     };
 }
 
+// Each of these drains for real, into a map that only the draining thread changes.
 struct genreg_queue {
-    void push(lease handle) { registry.defer_release(handle); }
-    std::size_t take_all() { return registry.drain().stale; }
-    genreg::concurrent_registry<object> registry;
+    void push(lease handle) { map.defer_release(handle); }
+    std::size_t drain() { return map.drain(), map.collect_all(); }
+    genreg::concurrent_registry<object> map{{.reserve = stream_length}};
 };
 
+using flat_map = flat_slot_map<object, 2>;
+
 struct mutex_queue {
-    void push(lease handle) {
+    void push(flat_map::handle handle) {
         const std::lock_guard locked(mutex);
         filling.push_back(handle);
     }
-    std::size_t take_all() {
+    std::size_t drain() {
+        {
+            const std::lock_guard locked(mutex);
+            filling.swap(draining);
+        }
+        for (const auto handle : draining) map.defer_release(handle);
         draining.clear();
-        const std::lock_guard locked(mutex);
-        filling.swap(draining);
-        return draining.size();
+        return map.drain();
     }
     std::mutex mutex;
-    std::vector<lease> filling, draining;
+    std::vector<flat_map::handle> filling;
+    alignas(64) std::vector<flat_map::handle> draining;
+    flat_map map{stream_length};
 };
 
 #ifdef GENREG_HAVE_MOODYCAMEL
 struct moodycamel_queue {
-    void push(lease handle) { queue.enqueue(handle); }
-    std::size_t take_all() {
-        std::size_t total = 0;
-        while (const std::size_t count = queue.try_dequeue_bulk(batch.data(), batch.size())) total += count;
-        return total;
+    void push(flat_map::handle handle) { queue.enqueue(producer, handle); }
+    std::size_t drain() {
+        while (const std::size_t count = queue.try_dequeue_bulk(batch.data(), batch.size()))
+            for (std::size_t index = 0; index != count; ++index) map.defer_release(batch[index]);
+        return map.drain();
     }
-    moodycamel::ConcurrentQueue<lease> queue;
-    std::vector<lease> batch = std::vector<lease>(4096);
+    moodycamel::ConcurrentQueue<flat_map::handle> queue;
+    moodycamel::ProducerToken producer{queue};
+    alignas(64) std::vector<flat_map::handle> batch = std::vector<flat_map::handle>(4096);
+    flat_map map{stream_length};
 };
 #endif
 
 template <class Queue> auto defer_into_drain(std::chrono::microseconds pause) {
     return [pause](stopwatch& watch) {
         Queue queue;
-        std::size_t pushed = 0, taken = 0;
-        {
-            const busy_thread consumer([&] {
-                taken += queue.take_all();
-                std::this_thread::sleep_for(pause);
-            });
-            while (watch.wants_more(4 * mebi)) {
-                pushed += watch.time(stream_length, [&queue] {
-                    for (std::size_t index = 0; index != stream_length; ++index) queue.push(lease::from_bits(index));
-                    return stream_length;
+        std::vector<decltype(queue.map.acquire(0U))> handles(stream_length);
+        while (watch.wants_more(2 * mebi)) {
+            for (auto& handle : handles) handle = queue.map.acquire(0U);
+            std::size_t released = 0;
+            {
+                const busy_thread consumer([&] {
+                    released += queue.drain();
+                    std::this_thread::sleep_for(pause);
+                });
+                watch.time(stream_length, [&] {
+                    for (const auto handle : handles) queue.push(handle);
+                    return 0;
                 });
             }
+            expect(released + queue.drain() == stream_length, "the count of released objects");
         }
-        expect(taken + queue.take_all() == pushed, "the count of queued commands");
     };
 }
 

@@ -20,6 +20,7 @@ public:
 
     std::size_t drain() { return Registry::drain().released; }
     std::size_t begin_frame(std::uint64_t id) { return Registry::begin_frame(id).expired; }
+    void begin_fenced_frame(std::uint64_t id) { Registry::begin_frame(id); }
     void release_after_fence(handle wanted) { Registry::release(wanted); }
 };
 template <class T> using reserved_genreg = genreg_map<genreg::generational_registry<T>>;
@@ -102,7 +103,13 @@ private:
 };
 #endif
 
-/// Calls `add(std::type_identity<Map>, name)` for the flat map, and for EnTT where it is installed.
+/// Calls `add(std::type_identity<Map>, name)` for each flat map that prefetches.
+template <class T> void for_each_prefetching_peer(auto add) {
+    add(std::type_identity<flat_slot_map<T, 1>>{}, "flat map, prefetch 1");
+    add(std::type_identity<flat_slot_map<T, 2>>{}, "flat map, prefetch 2");
+}
+
+/// The same for the flat map without, and for EnTT where it is installed.
 template <class T> void for_each_checked_peer(auto add) {
     add(std::type_identity<flat_slot_map<T>>{}, "flat map");
 #ifdef GENREG_HAVE_ENTT

@@ -59,14 +59,14 @@ struct cell {
 /// What the command line asked for.
 struct settings {
     bool check_only = false;   // every benchmark once, small, for its result checks
-    bool other_inputs = false; // sizes, stale shares and objects that the goals do not name
+    bool other_inputs = false; // other sizes, stale shares and objects
 };
 settings& chosen();
 
 std::vector<cell> cells();
 std::string count_name(std::size_t count);
 
-/// Calls `add(std::type_identity<Object>, cell, cell name)` for each cell of the goals' grid.
+/// Calls `add(std::type_identity<Object>, cell, cell name)` for each cell.
 void for_each_cell(auto add) {
     const auto add_all = [&]<class Object>(std::type_identity<Object> object) {
         for (const cell each : cells()) add(object, each, each.name(Object::name()));
@@ -99,6 +99,9 @@ void add_release();
 void add_frame();
 void add_iteration();
 void add_threads();
+void add_lives();
+void add_recycling();
+void add_layer();
 void add_sweeps();
 void add_operations();
 void add_grid();

@@ -148,8 +148,7 @@ std::vector<summary> ratio_reporter::summaries() const {
 
 void ratio_reporter::print(std::ostream& out) const {
     for (const table& each : tables()) each.print(out);
-    std::vector<std::vector<std::string>> rows{
-        {"speed against the fastest checked peer", "mean", "worst cell", "best cell"}};
+    std::vector<std::vector<std::string>> rows{{"speed against the fastest peer", "mean", "worst cell", "best cell"}};
     for (const summary& each : summaries())
         rows.push_back({each.name, figure(each.mean, "x"), figure(each.worst, "x"), figure(each.best, "x")});
     if (rows.size() == 1) return;

@@ -10,7 +10,7 @@
 
 namespace bench {
 
-/// One contender of ours against the fastest checked peer of each cell.
+/// One contender of ours against the fastest peer of each cell.
 struct summary {
     std::string name;
     double mean = 0, worst = 0, best = 0;
