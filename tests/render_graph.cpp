@@ -103,3 +103,18 @@ TEST_CASE("a missing writer passes the registry and fails the graph") {
     graph.add_pass({"outline", {graph.add_transient("never written")}, {graph.add_imported("output")}});
     CHECK_THROWS_AS(graph.compile(), std::logic_error);
 }
+
+TEST_CASE("a transient lives from its first pass to its last, and an output lives on") {
+    render_graph graph;
+    const auto color = graph.add_transient("color"), blurred = graph.add_transient("blurred"),
+               unused = graph.add_transient("unused");
+    const auto history = graph.add_imported("history");
+    graph.add_pass({"scene", {history}, {color}});
+    graph.add_pass({"blur", {color}, {blurred}});
+    graph.add_pass({"culled", {color}, {unused}});
+    graph.add_output(blurred);
+    const auto steps = graph.compile();
+    REQUIRE(steps.size() == 2);
+    CHECK((steps[0].first_uses == std::vector{color} && steps[0].last_uses.empty()));
+    CHECK((steps[1].first_uses == std::vector{blurred} && steps[1].last_uses == std::vector{color}));
+}

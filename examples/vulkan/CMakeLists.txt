@@ -15,14 +15,20 @@ if(NOT VULKAN_HPP_DIR OR NOT GLSLANG OR NOT STB_DIR)
     "apt-get install libvulkan-dev glslang-tools libstb-dev mesa-vulkan-drivers")
 endif()
 
-foreach(shader fill scene outline temporal copy)
+foreach(shader fill scene outline temporal copy bindless)
   set(source ${PROJECT_SOURCE_DIR}/shaders/${shader}.comp)
   add_custom_command(OUTPUT ${shader}.spv.h
-    COMMAND ${GLSLANG} -V --quiet --vn ${shader}_spv -o ${shader}.spv.h ${source}
+    COMMAND ${GLSLANG} -V --target-env vulkan1.2 --quiet --vn ${shader}_spv -o ${shader}.spv.h ${source}
     DEPENDS ${source} shaders/common.glsl VERBATIM)
   list(APPEND spirv ${shader}.spv.h)
 endforeach()
 
-genreg_program(genreg_vulkan main.cpp plumbing/gpu.cpp plumbing/stb.cpp ${spirv})
-target_include_directories(genreg_vulkan SYSTEM PRIVATE ${VULKAN_HPP_DIR} ${STB_DIR} ${PROJECT_BINARY_DIR})
-target_link_libraries(genreg_vulkan PRIVATE ${CMAKE_DL_LIBS})
+add_custom_target(genreg_shaders DEPENDS ${spirv})
+
+genreg_program(genreg_vulkan main.cpp plumbing/gpu.cpp plumbing/stb.cpp)
+genreg_program(genreg_bindless bindless.cpp)
+foreach(program genreg_vulkan genreg_bindless)
+  add_dependencies(${program} genreg_shaders)
+  target_include_directories(${program} SYSTEM PRIVATE ${VULKAN_HPP_DIR} ${STB_DIR} ${PROJECT_BINARY_DIR})
+  target_link_libraries(${program} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()

@@ -1,39 +1,26 @@
-// How the outline pass finds the colour texture: the right way, and two ways that engines get it wrong.
+// Two ways in which an engine's outline pass gets its input wrong. Do not copy this file.
 #pragma once
 
-#include "plumbing/gpu.hpp"
+#include "scene.hpp"
 
-#include <genreg/generational_registry.hpp>
-
-#include <map>
 #include <optional>
 
-enum class outline_bug : std::uint8_t { none, keeps_handle, keeps_slot };
+/// Uses the handle of the frame before.
+inline void keep_the_handle(scene& staged, const renderer& frames) {
+    staged.outline_input = [&frames, last = renderer::frame_handle{}](scene::resource color, scene::resource) mutable {
+        const auto kept = std::exchange(last, frames.handle_of(color));
+        return frames.textures.resolve(kept ? kept : last).get(); // wrong_frame, from the second frame on
+    };
+}
 
-class outline_input {
-public:
-    explicit outline_input(outline_bug bug) : bug_(bug) {}
-
-    /// Null if the registry refused.
-    const image* find(const auto& textures, genreg::frame_handle<image> color, const auto& this_frames_handles,
-                      const image& blank) {
-        if (bug_ == outline_bug::none) return textures.resolve(color).get();
-
-        if (bug_ == outline_bug::keeps_handle) {
-            const auto kept = std::exchange(last_frames_, color);
-            return textures.resolve(kept ? kept : color).get(); // wrong_frame, from the second frame on
-        }
-
-        // A bindless table of this frame's textures, indexed by bare slot. Nothing can check such an index.
-        std::map<std::uint32_t, const image*> table;
-        for (const auto& [resource, handle] : this_frames_handles)
-            table[handle.slot()] = textures.resolve(handle).get();
-        if (!first_frames_slot_) first_frames_slot_ = color.slot();
-        return table.try_emplace(*first_frames_slot_, &blank).first->second;
-    }
-
-private:
-    outline_bug bug_;
-    genreg::frame_handle<image> last_frames_;
-    std::optional<std::uint32_t> first_frames_slot_;
-};
+/// Keeps the first frame's bare slot, as an index into a bindless table. Nothing can check such an index. The pool
+/// hides the bug, until a resize or a device loss deals the slots anew.
+inline void keep_the_slot(scene& staged, const renderer& frames) {
+    staged.outline_input = [&frames, kept = std::optional<std::uint32_t>()](scene::resource color,
+                                                                            scene::resource velocity) mutable {
+        if (!kept) kept = frames.handle_of(color).slot();
+        const std::map<std::uint32_t, const texture*> table{{frames.handle_of(color).slot(), frames.at(color)},
+                                                            {frames.handle_of(velocity).slot(), frames.at(velocity)}};
+        return table.contains(*kept) ? table.at(*kept) : nullptr;
+    };
+}

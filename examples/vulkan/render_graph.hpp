@@ -32,6 +32,7 @@ public:
     struct step {
         pass what;
         std::vector<barrier> before;
+        std::vector<resource> first_uses{}, last_uses{}; // transients that it brings to life, and that it ends
     };
 
     /// A resource that starts with no contents.
@@ -48,6 +49,7 @@ public:
         std::vector<step> steps = cull();
         std::vector<usage> usages = initial_usages();
         for (step& each : steps) add_barriers(each, usages);
+        add_lifetimes(steps);
         return steps;
     }
 
@@ -116,6 +118,20 @@ private:
             if (reads && !last.read_since) add(hazard::read_after_write); // later readers share the first one's
             if (writes && last.written) add(last.read_since ? hazard::write_after_read : hazard::write_after_write);
             last = {true, !writes, next.what.runs_on};
+        }
+    }
+
+    /// An output lives on after the last pass.
+    void add_lifetimes(std::vector<step>& steps) const {
+        for (std::size_t each = 0; each != resources_.size(); ++each) {
+            const auto which = static_cast<resource>(each);
+            const auto uses = [which](const step& one) {
+                return has(one.what.reads, which) || has(one.what.writes, which);
+            };
+            const auto first = std::find_if(steps.begin(), steps.end(), uses);
+            if (resources_[each].imported || first == steps.end()) continue;
+            first->first_uses.push_back(which);
+            if (!has(outputs_, which)) std::find_if(steps.rbegin(), steps.rend(), uses)->last_uses.push_back(which);
         }
     }
 

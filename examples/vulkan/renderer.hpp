@@ -1,161 +1,148 @@
-// The part worth reading: a frame loop on genreg, with a render graph as the second layer of checks.
+// The part to copy: a frame loop with pooled targets, uploads, a resize and recovery from device loss.
 #pragma once
 
-#include "outline_input.hpp"
 #include "plumbing/gpu.hpp"
 #include "render_graph.hpp"
 
 #include <genreg/diagnostics.hpp>
+#include <genreg/registry_group.hpp>
+#include <genreg/transient_pool.hpp>
 
-#include <iostream>
 #include <map>
 
-struct image_deleter {
+struct gpu_deleter {
     gpu* device = nullptr;
-    void operator()(image& unused) const noexcept { device->destroy(unused); }
+    void operator()(auto& unused) const noexcept { device->destroy(unused); }
 };
+using image_registry = genreg::fenced_registry<image, gpu_deleter>;
 
-using image_registry = genreg::fenced_registry<image, image_deleter, genreg::diagnosed<>>;
+/// What passes use. It owns its image, so the view always goes first.
+struct texture : image_view {
+    genreg::unique_lease<image_registry> storage{};
+};
+using texture_registry = genreg::fenced_registry<texture, gpu_deleter, genreg::diagnosed<>>;
 
-/// A template only so that the tests can show what happens without fences. Use image_registry.
-template <class Registry = image_registry> class renderer {
+class renderer {
 public:
-    renderer(gpu& device, outline_bug bug)
-        : gpu_(device), textures_({.deleter = {&device}}), chunks_({.deleter = {&device}}), outline_input_(bug) {}
+    using resource = render_graph::resource;
+    using frame_handle = genreg::frame_handle<texture>;
+    using lease = genreg::lease<texture>;
+
+    explicit renderer(gpu& device) : gpu_(device), window_(device.output_size()) {}
     renderer(const renderer&) = delete;
     renderer& operator=(const renderer&) = delete;
-    ~renderer() { gpu_.wait_idle(); } // then the registries destroy what is left
+    ~renderer() { gpu_.wait_idle_or_lost(); } // then the members go, from the last to the first
 
-    void draw_frame() {
-        const std::uint64_t frame = textures_.frame() + 1; // frame ids are the timeline's values
-        const std::uint64_t completed = gpu_.wait_for_room(frame);
-        for (Registry* each : {&textures_, &chunks_}) {
-            each->begin_frame(frame); // last frame's handles are dead from here
-            if constexpr (requires { each->collect(completed); }) collected_ += each->collect(completed);
+    /// Runs the passes that `declare(graph)` adds. If the device is lost, it recovers and draws the frame again.
+    void draw_frame(auto declare) {
+        for (int losses = 0;; ++losses) {
+            try {
+                if (losses != 0) recover();
+                return try_frame(declare);
+            } catch (const device_lost&) {
+                if (losses == 3) throw;
+            }
         }
+    }
+    /// Afterwards every lease gives `wrong_epoch`, and its holder makes another.
+    void recover() {
+        gpu_.wait_idle_or_lost();
+        resources_.begin_epoch();
+        gpu_.replace_device();
+    }
+    /// Takes effect with the next frame.
+    void resize(extent window) { window_ = window; }
+    void drop_targets() { targets_.clear(); }
+
+    // -- For `declare`. A transient that the graph is not told more about becomes a pooled target.
+
+    void bind(resource which, lease kept) { handles_[which] = textures.import(kept); }
+    void bind_output(resource which) {
+        output_ = {gpu_.output()};
+        handles_[which] = textures.import_external(output_);
+    }
+    [[nodiscard]] texture make_texture(extent size) {
+        genreg::unique_lease storage(images_, images_.acquire(gpu_.create_image(size)));
+        return {gpu_.create_view(*images_.resolve(storage.get())), std::move(storage)};
+    }
+    /// Copies pixels outside the frame. The timeline holds the two objects for exactly as long as that takes.
+    /// Returns the value to give to `has_uploaded`.
+    std::uint64_t upload(texture_registry& from, lease target, std::span<const std::uint32_t> pixels, extent size) {
+        auto pin = from.pin(target);
+        if (!pin) return 0;
+        const std::uint64_t value = gpu_.next_upload();
+        genreg::unique_lease buffer(staging_, staging_.acquire(gpu_.create_upload(pixels, *pin, size)));
+        const staging_buffer& commands = *staging_.resolve(buffer.get());
+        uploads_.keep(std::move(pin), value);
+        uploads_.keep(std::move(buffer), value);
+        gpu_.submit_upload(commands);
+        return value;
+    }
+    [[nodiscard]] bool has_uploaded(std::uint64_t value) const { return gpu_.completed_upload() >= value; }
+
+    // -- For passes.
+
+    [[nodiscard]] frame_handle handle_of(resource which) const { return handles_.at(which); }
+    /// A resource that the pass declared always resolves.
+    [[nodiscard]] const texture* at(resource which) const { return textures.resolve(handle_of(which)).get(); }
+
+private:
+    void try_frame(auto& declare) {
+        const std::uint64_t frame = resources_.frame() + 1; // frame ids are the timeline's values
+        const std::uint64_t completed = gpu_.wait_for_room(frame);
+        resources_.begin_frame(frame); // last frame's handles are dead from here
+        uploads_.collect(gpu_.completed_upload());
+        resources_.collect(completed);
+        if (window_ != gpu_.output_size()) apply_resize();
 
         gpu_.begin_commands(frame);
-        ++time_;
+        handles_.clear();
         render_graph graph;
-        declare_passes(graph);
-        for (const render_graph::step& step : graph.compile()) {
-            const genreg::pass_scope pass(step.what.name);
-            gpu_.barriers(step.before);
-            step.what.record();
-        }
+        declare(graph);
+        for (const render_graph::step& step : graph.compile()) run(step);
         gpu_.submit_and_signal(frame);
     }
 
-    /// The leases that this class holds now give `wrong_epoch`, which makes the next frame replace them.
-    void lose_device() {
-        gpu_.wait_idle(); // only because the loss is simulated: a lost device runs nothing more
-        const std::size_t before = gpu_.images_destroyed();
-        textures_.begin_epoch();
-        chunks_.begin_epoch();
-        lost_ += gpu_.images_destroyed() - before;
-        gpu_.replace_device();
-        std::cout << "device lost: the history lease is " << textures_.status(history_) << '\n';
+    void run(const render_graph::step& step) {
+        const genreg::pass_scope pass(step.what.name);
+        for (const resource each : step.first_uses) {
+            if (!handles_.contains(each))
+                handles_[each] = targets_.create(window_, [this](extent size) { return make_texture(size); });
+            gpu_.discard(*at(each)); // the barrier that makes `in_queue_order` safe
+        }
+        gpu_.barriers(step.before);
+        step.what.record();
+        for (const resource each : step.last_uses) targets_.release(handles_.at(each));
     }
 
-    /// The terrain goes. When the arena has its slot, the terrain's owner sends its release after all.
-    void unload_terrain() {
-        late_release_ = chunk_;
-        chunks_.release(chunk_);
-        chunk_pattern_ = pattern::arena;
-    }
-
-    void shut_down() {
-        std::cout << "images destroyed during the loop: " << collected_ << " by collect, " << lost_
-                  << " by device loss, " << gpu_.images_destroyed() - collected_ - lost_ << " otherwise\n";
+    /// The old targets would age out anyway. This frees them before the new ones are made.
+    void apply_resize() {
         gpu_.wait_idle();
-        textures_.release(history_);
-        std::cout << genreg::diagnose(textures_);
+        targets_.clear();
+        resources_.collect_all();
+        gpu_.resize_output(window_);
     }
 
-private:
-    using resource = render_graph::resource;
-    using frame_handle = typename Registry::frame_handle_type;
-
-    void declare_passes(render_graph& graph) {
-        handles_.clear();
-        const resource color = transient(graph, "color", "scene");
-        const resource outlined = transient(graph, "outlined", "outline");
-        const resource output = graph.add_imported("output");
-        handles_[output] = textures_.import_external(gpu_.output());
-        const resource velocity = transient(graph, "velocity", "scene");
-        const resource history = import_history(graph), chunk = import_chunk(graph);
-
-        const auto scene = [=, this] {
-            const auto ground = chunks_.resolve(chunk_); // refused between one chunk and the next
-            gpu_.dispatch(shader::scene, {ground ? ground.get() : &gpu_.blank(), at(color), at(velocity)}, time_);
-        };
-        const auto outline = [=, this] {
-            const image* const input = outline_input_.find(textures_, handles_.at(color), handles_, gpu_.blank());
-            if (input != nullptr) gpu_.dispatch(shader::outline, {input, at(outlined)});
-            else fill(at(outlined), pattern::warning);
-        };
-        const auto temporal = [=, this] {
-            gpu_.dispatch(shader::temporal, {at(outlined), at(velocity), at(history), at(output)});
-        };
-        const auto keep_history = [=, this] { gpu_.dispatch(shader::copy, {at(output), at(history)}); };
-
-        // Each pass: its name, what it reads, what it writes.
-        graph.add_pass({"scene", {chunk}, {color, velocity}, scene});
-        graph.add_pass({"outline", {color}, {outlined}, outline});
-        graph.add_pass({"temporal", {outlined, velocity, history}, {output}, temporal});
-        graph.add_pass({"keep history", {output}, {history}, keep_history});
-        graph.add_output(output);
-        graph.add_output(history);
-    }
-
-    resource transient(render_graph& graph, const char* name, const char* writer) {
-        const genreg::pass_scope pass(writer);
-        const resource added = graph.add_transient(name);
-        handles_[added] = textures_.create(gpu_.create_image());
-        return added;
-    }
-
-    /// What must outlast a frame is a lease. Each frame gets a view of it.
-    resource import_history(render_graph& graph) {
-        const bool exists = textures_.status(history_) == genreg::resolve_status::resolved;
-        const resource history = exists ? graph.add_imported("history") : graph.add_transient("history");
-        if (!exists) {
-            history_ = textures_.acquire(gpu_.create_image());
-            graph.add_pass({"clear history", {}, {history}, [=, this] { fill(at(history), pattern::black); }});
-        }
-        handles_[history] = textures_.import(history_);
-        return history;
-    }
-
-    /// There is memory for one chunk, so the next one loads when the last one's fence has passed.
-    resource import_chunk(render_graph& graph) {
-        if (chunks_.stats().occupied != 0) return graph.add_imported("chunk");
-        const resource chunk = graph.add_transient("chunk");
-        chunk_ = chunks_.acquire(gpu_.create_image());
-        graph.add_pass({"load chunk", {}, {chunk}, [this] { fill(chunks_.resolve(chunk_).get(), chunk_pattern_); }});
-
-        if (late_release_) {
-            chunks_.defer_release(late_release_);
-            const genreg::drain_result drained = chunks_.drain();
-            std::cout << "late release of slot " << std::exchange(late_release_, {}).slot()
-                      << ", with the arena in slot " << chunk_.slot() << ": released " << drained.released << ", stale "
-                      << drained.stale << '\n';
-        }
-        return chunk;
-    }
-
-    /// This frame's own handles always resolve.
-    [[nodiscard]] const image* at(resource which) const { return textures_.resolve(handles_.at(which)).get(); }
-    void fill(const image* target, pattern with) {
-        gpu_.dispatch(shader::fill, {target}, static_cast<std::uint32_t>(with));
-    }
+    struct extent_hash {
+        std::size_t operator()(extent size) const noexcept { return std::size_t{size.width} << 16 ^ size.height; }
+    };
+    struct staging_traits : genreg::default_traits {
+        using deleter = gpu_deleter;
+    };
 
     gpu& gpu_;
-    Registry textures_, chunks_;
+    extent window_;
+    genreg::generational_registry<staging_buffer, staging_traits> staging_{{.deleter = {&gpu_}}}; // no frame uses these
+    image_registry images_{{.deleter = {&gpu_}}};
+
+public:
+    texture_registry textures{{.deleter = {&gpu_}}};
+    texture_registry chunks{{.max_slots = 1, .deleter = {&gpu_}}}; // there is memory for one piece of ground
+
+private:
+    genreg::timeline uploads_;
+    genreg::registry_group resources_{staging_, images_, textures, chunks, uploads_};
+    genreg::transient_pool<texture_registry, extent, extent_hash> targets_{textures, genreg::reuse::in_queue_order};
     std::map<resource, frame_handle> handles_;
-    typename Registry::lease_type history_, chunk_, late_release_;
-    pattern chunk_pattern_ = pattern::terrain;
-    outline_input outline_input_;
-    std::uint32_t time_ = 0;
-    std::size_t collected_ = 0, lost_ = 0;
+    texture output_;
 };

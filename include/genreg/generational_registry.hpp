@@ -902,11 +902,12 @@ public:
     }
 
     /// Calls `vacate(slot)`, which may add to the lists, for the `count` oldest dying slots, and frees those for
-    /// which it is true. The first `far_count` of them prefetch for a later one.
+    /// which it is true. The rest retire. The first `far_count` of them prefetch for a later one.
     GENREG_INLINE void free_oldest(std::size_t count, std::size_t far_count, auto prefetch, auto vacate) noexcept {
         const auto free_next = [&] {
             const slot_index slot = *oldest_;
             if (vacate(std::uint32_t(slot))) *top_++ = slot;
+            else ++retired_;
             ++oldest_;
         };
         for (std::size_t left = far_count; left != 0; --left)
@@ -918,9 +919,12 @@ public:
     void free_oldest(std::size_t count) noexcept {
         if (top_ != oldest_) std::memmove(top_, oldest_, count * sizeof(slot_index));
         top_ += count;
-        drop_oldest(count);
+        drop_oldest(count, 0);
     }
-    void drop_oldest(std::size_t count) noexcept { oldest_ += count, passed_ += count; }
+    void drop_oldest(std::size_t count, std::size_t retired) noexcept {
+        oldest_ += count, passed_ += count, retired_ += retired;
+    }
+    [[nodiscard]] std::size_t retired_count() const noexcept { return retired_; }
 
     void reserve(std::size_t capacity) {
         const std::size_t free = free_count(), dying = dying_count();
@@ -941,14 +945,18 @@ private:
     slot_index *top_ = nullptr, *oldest_ = nullptr, *limit_ = nullptr, *newest_end_ = nullptr;
     buffer<slot_index, Allocator, unshared> entries_;
     std::uint64_t passed_ = 0;
+    std::size_t retired_ = 0;
 };
 
-/// What the registry counts and lists for one thread. Only the sum over all lanes of a count means anything.
+/// What the registry counts and lists for one thread. Only a count's sum over all lanes means anything. An
+/// ordinary life changes no count, because one more store made release and acquire up to half as slow again.
 template <class Key, class Allocator> struct lane_state {
     explicit lane_state(const Allocator& allocator) noexcept : transients(allocator) {}
     using tally = char32_t; // an integer that no T aliases
-    tally objects = 0;      // live or waiting; not those idle in a pool
-    tally waiting = 0, held = 0, constructing = 0;
+    tally held = 0;         // slots
+    tally constructing = 0; // running constructors
+    tally inert = 0; // other slots that are on no list and have no live object: pending, external, or ended and held
+    tally extra_waiting = 0;         // objects that wait off the dying list, less the slots on it that have no object
     list<Key, Allocator> transients; // this frame's, oldest first
 };
 
@@ -976,6 +984,7 @@ struct single_threaded : unshared {
             : State(allocator), slot_lists<Allocator>(allocator), holds_(allocator) {}
         lanes& enter(std::uint32_t /*slot*/ = 0) noexcept { return *this; }
         lanes& enter_all() noexcept { return *this; }
+        lanes& lend() noexcept { return *this; }
         lanes& widen() noexcept { return *this; }
         static void lock() noexcept {}
         static void unlock() noexcept {}
@@ -986,6 +995,7 @@ struct single_threaded : unshared {
         slot_lists<Allocator>& gather() noexcept { return *this; }
         static void follow_own_releases(bool /*on*/) noexcept {}
         [[nodiscard]] std::uint64_t own_end_position() const noexcept { return this->end_position(); }
+        static void prefetch_free(const auto& /*addresses*/) noexcept {}
         static bool borrow(std::size_t /*new_slots_that_fit*/) noexcept { return false; }
         static std::size_t new_slots_wanted() noexcept { return 1; }
         static std::size_t never_taken() noexcept { return 0; }
@@ -1048,12 +1058,12 @@ private:
 /// are what `enter` and `enter_all` gave. `objects` says what a slot holds, and destroys it; see `lifecycle`.
 template <class Key, class Threading, class Allocator, bool Fenced> class release_pipeline {
     using state = lane_state<Key, Allocator>;
+    using tally = typename state::tally;
 
 public:
     /// A slot's holds are one word: a count of pins or of one `emplace`, below these flags.
     static constexpr std::uint32_t kept = 1U << 31;     // by a pool
-    static constexpr std::uint32_t ended = 1U << 30;    // it joins the dying list when the last hold goes
-    static constexpr std::uint32_t unpinned = 1U << 29; // a pin outlasted a kept object's handle, and has gone
+    static constexpr std::uint32_t unpinned = 1U << 30; // a pin outlasted a kept object's handle, and has gone
 
     explicit release_pipeline(const Allocator& allocator) noexcept : lanes_(allocator), fences_(allocator) {}
 
@@ -1062,26 +1072,28 @@ public:
     [[nodiscard]] decltype(auto) enter_all() const noexcept { return lanes_.enter_all(); }
     void reserve(std::size_t capacity, std::size_t count) { lanes_.reserve(capacity, count); }
 
-    [[nodiscard]] static std::size_t waiting(auto& all) noexcept { return total(all, &state::waiting); }
-    [[nodiscard]] static std::size_t live(auto& all) noexcept { return total(all, &state::objects) - waiting(all); }
+    [[nodiscard]] static std::size_t live(auto& all, std::size_t slot_count) noexcept {
+        const std::size_t listed = all.free_count() + all.dying_count() + all.retired_count();
+        return tally(slot_count - listed - total(all, &state::inert) - constructing(all));
+    }
+    [[nodiscard]] static std::size_t waiting(auto& all) noexcept {
+        return tally(all.dying_count() + total(all, &state::extra_waiting));
+    }
     [[nodiscard]] static std::size_t held(auto& all) noexcept { return total(all, &state::held); }
     [[nodiscard]] static std::size_t constructing(auto& all) noexcept { return total(all, &state::constructing); }
-    [[nodiscard]] std::size_t retired() const noexcept { return retired_; }
     /// Whether the caller is a deleter or, where it cannot be another thread's, a constructor.
     [[nodiscard]] bool in_callback() const noexcept {
         return deleters_.held_here() || (!Threading::concurrent && enter()->constructing != 0);
     }
 
     GENREG_INLINE void count_identity(auto& inside, bool has_object, bool last_generation) noexcept {
-        if (has_object) ++inside->objects;
-        else ++odd_;
+        if (!has_object) ++inside->inert, ++odd_;
         if (last_generation) [[unlikely]]
             ++odd_;
     }
-    void count_emplaced(auto& inside, bool live) noexcept {
-        ++inside->objects;
-        inside->waiting += !live;
+    void count_emplaced(auto& inside, bool ended) noexcept {
         --odd_;
+        if (ended) ++inside->inert, ++inside->extra_waiting;
     }
 
     // -- Holds. `what` is 1 or `kept`.
@@ -1090,15 +1102,15 @@ public:
         inside->held += inside.holds(slot) == 0;
         inside.holds(slot) += what;
     }
-    /// Returns whether that leaves the object idle in a pool.
-    GENREG_INLINE bool let_go(auto& inside, std::uint32_t slot, std::uint32_t what) noexcept {
+    /// An ended slot joins the dying list with its last hold. Returns whether the object is now idle in a pool.
+    GENREG_INLINE bool let_go(auto& inside, std::uint32_t slot, std::uint32_t what, bool ended) noexcept {
         std::uint32_t& holds = inside.holds(slot);
-        if (what == kept && (holds & ended) != 0) ++inside->objects, ++inside->waiting; // it was idle
         holds = (holds - what) & ~unpinned;
-        if (holds == (kept | ended)) return holds |= unpinned, true;
-        if ((holds & ~ended) != 0) return false;
+        if (holds == kept && ended) return holds |= unpinned, true;
+        if (what == kept && ended) ++inside->extra_waiting; // it was idle
+        if (holds != 0) return false;
         --inside->held;
-        if (std::exchange(holds, 0) == ended) inside.push_dying(slot);
+        if (ended) --inside->inert, --inside->extra_waiting, inside.push_dying(slot);
         return false;
     }
 
@@ -1108,13 +1120,13 @@ public:
         if (odd || (Threading::concurrent ? inside.holds(slot) : inside->held) != 0) [[unlikely]] {
             if (!stays_held(inside, slot, objects)) inside.push_dying(slot);
         } else if (Fenced || deleters_.held_here()) {
-            ++inside->waiting;
             inside.push_dying(slot);
         } else [[likely]] { // it would be the whole dying list
-            --inside->objects;
+            ++inside->inert;
             deleters_.lock();
             objects.destroy(slot);
             deleters_.unlock();
+            --inside->inert;
             inside.push_free(slot);
             GENREG_ASSUME(inside.has_free()); // so an acquire that follows need not ask
             if (!objects.runs_code()) return;
@@ -1125,10 +1137,8 @@ public:
     void end_all(auto& all, std::size_t most, auto end_identities, auto& objects) noexcept {
         all.gather().append_dying(most, [&](slot_index* const first) {
             slot_index *const last = end_identities(first), *out = first;
-            if (odd_ == 0 && held(all) == 0) [[likely]] {
-                all->waiting += static_cast<typename state::tally>(last - first);
+            if (odd_ == 0 && held(all) == 0) [[likely]]
                 return last;
-            }
             for (const slot_index* each = first; each != last; ++each)
                 if (!stays_held(all, std::uint32_t(*each), objects)) *out++ = *each;
             return out;
@@ -1183,19 +1193,18 @@ public:
 
 private:
     static std::size_t total(auto& all, auto count) noexcept {
-        typename state::tally sum = 0;
+        tally sum = 0;
         all.for_each_lane([&](const state& lane) { sum += lane.*count; });
         return sum;
     }
 
-    /// Counts a slot whose identity has just ended, and marks it if it is held.
+    /// Counts a slot whose identity has just ended.
     GENREG_INLINE bool stays_held(auto& inside, std::uint32_t slot, auto& objects) noexcept {
-        std::uint32_t& holds = inside.holds(slot);
-        if ((holds & kept) != 0) --inside->objects;
-        else inside->waiting += objects.has_object(slot);
-        if (holds == 0) return false;
-        holds |= ended;
-        return true;
+        const std::uint32_t holds = inside.holds(slot);
+        const bool has_object = objects.has_object(slot);
+        if (holds != 0 && has_object) ++inside->inert, inside->extra_waiting += (holds & kept) == 0;
+        if (holds == 0 && !has_object) --inside->inert, --inside->extra_waiting;
+        return holds != 0;
     }
 
     /// The one place that frees or retires a slot that has been dying.
@@ -1208,8 +1217,11 @@ private:
                 const bool has_object = objects.has_object(slot), spent = objects.is_spent(slot);
                 if (has_object) objects.destroy(slot);
                 else --destroyed, --odd_;
-                if (spent) ++retired_, --odd_;
-                if (spent || !has_object) objects.mark_vacated(slot);
+                if (spent) --odd_;
+                if (has_object && !spent) return true;
+                auto&& inside = enter(slot);
+                inside->extra_waiting += !has_object;
+                objects.mark_vacated(slot);
                 return !spent;
             });
         } else if (objects.runs_code()) {
@@ -1218,15 +1230,12 @@ private:
         } else {
             lanes_.free_oldest(count);
         }
-        auto&& inside = enter();
-        inside->objects -= static_cast<typename state::tally>(destroyed);
-        inside->waiting -= static_cast<typename state::tally>(destroyed);
         return destroyed;
     }
 
     mutable typename Threading::template lanes<state, Allocator> lanes_;
     typename Threading::deleter_lock deleters_;
-    typename Threading::counter odd_{0}, retired_{0}; // while there is no odd slot, sweeps do not look for one
+    typename Threading::counter odd_{0}; // while there is no odd slot, sweeps do not look for one
     fence_schedule<Allocator> fences_;
 };
 
@@ -1266,13 +1275,13 @@ public:
     [[nodiscard]] GENREG_INLINE stored* at(std::size_t slot) const noexcept { return now().at(slot); }
     [[nodiscard]] GENREG_INLINE published<T*>& external(std::size_t slot) const noexcept { return externals_[slot]; }
 
-    /// Fetches the first 256 bytes of an object into that level of the cache.
-    template <int Level> GENREG_INLINE void prefetch(std::size_t slot) const noexcept {
+    /// Calls `fetch(address)` for each cache line of an object's first 256 bytes.
+    GENREG_INLINE void for_each_line(std::size_t slot, auto fetch) const noexcept {
         constexpr std::size_t size = smaller(sizeof(T), 256);
         const auto first = reinterpret_cast<const char*>(at(slot));
-        GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) GENREG_PREFETCH(first + offset, Level);
+        GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) fetch(first + offset);
         constexpr bool may_straddle_one_more = sizeof(T) % 64 != 0 && 64 % sizeof(T) != 0;
-        if constexpr (may_straddle_one_more) GENREG_PREFETCH(first + size - 1, Level);
+        if constexpr (may_straddle_one_more) fetch(first + size - 1);
     }
 
     /// Where to construct. Null if the slot has no page, or must first be made ready by `prepare_place`.
@@ -1283,7 +1292,7 @@ public:
         return at(slot);
     }
     /// Needs the slot to have its page.
-    [[nodiscard]] void* prepare_place(std::size_t slot) const noexcept {
+    [[nodiscard]] GENREG_INLINE void* prepare_place(std::size_t slot) const noexcept {
         unpoison(at(slot), 1);
         return at(slot);
     }
@@ -1328,8 +1337,7 @@ public:
         return pages_[page_of(slot)] != 0;
     }
     void provide_page(std::size_t slot) {
-        if (has_page(slot)) return;
-        pages_[page_of(slot)] = reinterpret_cast<std::uintptr_t>(blocks::allocate<stored>(allocator_, page_size));
+        if (!has_page(slot)) add_page(page_of(slot));
     }
     /// Frees each page unless `in_use(first slot, end slot)`.
     void free_pages(auto in_use) noexcept {
@@ -1348,9 +1356,12 @@ public:
 private:
     static constexpr std::size_t page_size = std::bit_floor(larger(16384 / sizeof(T), 1));
     [[nodiscard]] std::size_t page_of(std::size_t slot) const noexcept { return (slot + padding_) / page_size; }
-    void unpoison(void* first, std::size_t count) const noexcept {
+    GENREG_INLINE void unpoison(void* first, std::size_t count) const noexcept {
         if (void (*const call)(const volatile void*, std::size_t) = unpoison_) [[unlikely]]
             call(first, count * sizeof(T));
+    }
+    GENREG_COLD void add_page(std::size_t page) {
+        pages_[page] = reinterpret_cast<std::uintptr_t>(blocks::allocate<stored>(allocator_, page_size));
     }
     void give_back(stored* first, std::size_t count) noexcept {
         unpoison(first, count);
@@ -1397,6 +1408,8 @@ public:
     }
     [[nodiscard]] auto lease_of(std::uint32_t slot) const noexcept { return lease_of(slot, table.get(slot)); }
 
+    [[nodiscard]] std::size_t size(auto& all) const noexcept { return pipeline.live(all, table.count()); }
+
     // -- From free to live.
 
     /// Takes a slot, fills it from `source`, and only then gives it its next generation. So no handle sees a
@@ -1405,12 +1418,16 @@ public:
         taken next{};
         if (has_room<Flags>(inside) && (next.place = place_for<Flags>(inside.next_free())) != nullptr) [[likely]]
             next.slot = inside.pop_free();
-        else next = make_room_and_take<Flags>(inside, MustSucceed);
+        else next = make_room_and_take<Flags>(inside.lend(), MustSucceed);
         if (!MustSucceed && next.place == nullptr) return {};
         const std::uint32_t slot = next.slot;
         if constexpr (table_type::has_object(Flags)) {
+            inside.prefetch_free([this](std::uint32_t later, auto fetch) GENREG_INLINE_LAMBDA {
+                fetch(table.address_of(later));
+                store.for_each_line(later, fetch);
+            });
             bool made = false;
-            const at_exit undo([&] { made ? void() : inside.push_free(slot); });
+            const at_exit undo([&]() GENREG_INLINE_LAMBDA { made ? void() : inside.push_free(slot); });
             construct(inside, next.place, source);
             made = true;
         } else if constexpr ((Flags & transient) != 0) {
@@ -1436,18 +1453,23 @@ public:
         auto&& inside = pipeline.enter(slot);
         if (table.get(slot) != (target.state | no_object) || inside.holds(slot) != 0) return refused;
         pipeline.hold(inside, slot, 1);
-        const at_exit finish([&] {
-            pipeline.let_go(inside, slot, 1);
+        const at_exit finish([&]() GENREG_INLINE_LAMBDA {
+            let_go(inside, slot, 1);
             pipeline.destroy_unless_fenced(*this);
         });
         if (!store.has_page(slot)) [[unlikely]]
-            detail::out_of_line(
-                [&inside, this, slot] { with_all(inside, [&](auto& /*all*/) { store.provide_page(slot); }); });
-        construct(inside, store.prepare_place(slot), source);
+            with_all(inside, [this, slot](auto& /*all*/) { store.provide_page(slot); });
+        {
+            --inside->inert; // it counts as a constructor meanwhile
+            bool made = false;
+            const at_exit undo([&]() GENREG_INLINE_LAMBDA { inside->inert += !made; });
+            construct(inside, store.prepare_place(slot), source);
+            made = true;
+        }
         table.change(slot, 0, no_object);
-        pipeline.count_emplaced(inside, table.is_live(target));
+        pipeline.count_emplaced(inside, has_ended(slot));
         if constexpr (observed) observer.on_made(lease_of(slot), object(slot));
-        if (!table.is_live(target)) return {nullptr, resolve_status::released, true};
+        if (has_ended(slot)) return {nullptr, resolve_status::released, true};
         return {store.at(slot), resolve_status::resolved, true};
     }
 
@@ -1478,12 +1500,12 @@ public:
     }
     /// Returns how many of them had an object.
     std::size_t end_transients(auto& all, ended_by cause) noexcept {
-        const std::size_t before = pipeline.live(all);
+        const std::size_t before = size(all);
         all.for_each_lane([&](auto& lane) {
             end_all<-1>(all, lane.transients.begin(), lane.transients.end(), cause); // newest first
             lane.transients.clear();
         });
-        return before - pipeline.live(all);
+        return before - size(all);
     }
     /// Takes the pools' objects too.
     void end_everything(auto& all, ended_by cause) noexcept {
@@ -1496,11 +1518,17 @@ public:
     }
     void stop_keeping(auto& inside, std::uint32_t slot) noexcept {
         observer.note_kept(slot, false);
-        pipeline.let_go(inside, slot, pipeline_type::kept);
+        let_go(inside, slot, pipeline_type::kept);
+    }
+    GENREG_INLINE bool let_go(auto& inside, std::uint32_t slot, std::uint32_t what) noexcept {
+        return pipeline.let_go(inside, slot, what, has_ended(slot));
     }
 
     // -- From dying to free: what the pipeline asks for.
 
+    [[nodiscard]] GENREG_INLINE bool has_ended(std::uint32_t slot) const noexcept {
+        return (table.get(slot) & table_type::ended) != 0;
+    }
     [[nodiscard]] GENREG_INLINE bool has_object(std::uint32_t slot) const noexcept {
         return table_type::has_object(table.get(slot));
     }
@@ -1518,7 +1546,6 @@ public:
     }
     /// For shrink_to_fit, a retired slot has `no_object`, and one in which a constructor may run has not.
     void mark_vacated(std::uint32_t slot) noexcept {
-        [[maybe_unused]] auto&& inside = pipeline.enter(slot);
         table.change(slot, is_spent(slot) ? no_object : 0, is_spent(slot) ? 0 : no_object);
     }
 
@@ -1546,18 +1573,21 @@ public:
             }
         }
     }
-    /// Each running constructor has room set aside. Dropping the released ones keeps churn at constant memory.
-    void make_room_for_transients(auto& all) {
-        if (all->transients.room() > all->constructing) return;
+    /// Each running constructor has room set aside.
+    GENREG_INLINE static bool has_room_for_a_transient(auto& inside) noexcept {
+        return inside->transients.room() > inside->constructing;
+    }
+    /// Dropping the released ones first keeps churn within a frame at constant memory.
+    GENREG_NOINLINE void make_room_for_transients(auto& all) {
         all->transients.keep_if([&](key made) { return table.is_live(made); });
         all->transients.make_room(all->constructing + std::size_t{1});
     }
     /// Trades `inside` for a lock on everything, while `work(all)` runs.
-    static auto with_all(auto& inside, auto work) {
+    GENREG_INLINE static void with_all(auto& inside, auto work) {
         inside.unlock();
-        const at_exit relock([&] { inside.lock(); });
+        const at_exit relock([&]() GENREG_INLINE_LAMBDA { inside.lock(); });
         auto&& all = inside.widen();
-        return work(all);
+        work(all);
     }
 
     static constexpr std::size_t slot_limit = smaller(Traits::layout::max_slot, threading::max_slot) + 1;
@@ -1575,7 +1605,7 @@ private:
     GENREG_INLINE void construct(auto& inside, void* place, auto source) {
         ++inside->constructing;
         inside.unlock();
-        const at_exit relock([&] {
+        const at_exit relock([&]() GENREG_INLINE_LAMBDA {
             inside.lock();
             --inside->constructing;
         });
@@ -1587,33 +1617,35 @@ private:
         std::uint32_t slot;
     };
     template <word Flags> [[nodiscard]] GENREG_INLINE bool has_room(auto& inside) const noexcept {
-        if ((Flags & transient) != 0 && inside->transients.room() <= inside->constructing) return false;
+        if ((Flags & transient) != 0 && !has_room_for_a_transient(inside)) return false;
         if (Flags == (transient | no_object) && !store.has_externals(table.count())) return false;
         return inside.has_free();
     }
     template <word Flags> [[nodiscard]] GENREG_INLINE void* place_for(std::uint32_t slot) noexcept {
         return table_type::has_object(Flags) ? store.place_of(slot) : this; // without an object, any will do
     }
-    template <word Flags> GENREG_NOINLINE taken make_room_and_take(auto& inside, bool must_succeed) {
+    template <word Flags> GENREG_NOINLINE taken make_room_and_take(auto&& inside, bool must_succeed) {
         constexpr bool has_object = table_type::has_object(Flags);
-        while (!has_room<Flags>(inside) || (has_object && !store.has_page(inside.next_free())))
-            if (!with_all(inside, [&](auto& all) { return make_room<Flags>(all, must_succeed); })) return {};
+        for (bool full = false; !has_room<Flags>(inside) || (has_object && !store.has_page(inside.next_free()));) {
+            with_all(inside, [&](auto& all) { full = !make_room<Flags>(all, must_succeed); });
+            if (full) return {};
+        }
         const std::uint32_t slot = inside.pop_free();
         return {has_object ? store.prepare_place(slot) : this, slot};
     }
     /// False if the registry is full.
-    template <word Flags> bool make_room(auto& all, bool must_succeed) {
-        if ((Flags & transient) != 0) make_room_for_transients(all);
+    template <word Flags> GENREG_INLINE bool make_room(auto& all, bool must_succeed) {
+        if ((Flags & transient) != 0 && !has_room_for_a_transient(all)) make_room_for_transients(all);
         if (!all.has_free() && !all.borrow(table.capacity() - table.count()) && !add_slots(all, must_succeed))
             return false;
         if (Flags == (transient | no_object)) store.provide_externals(table.count());
         if (table_type::has_object(Flags)) store.provide_page(all.next_free());
         return true;
     }
-    bool add_slots(auto& all, bool must_succeed) {
+    GENREG_INLINE bool add_slots(auto& all, bool must_succeed) {
         const std::size_t count = table.count();
         if (count == max_slots) {
-            const std::size_t dying = all.gather().dying_count(), retired = pipeline.retired();
+            const std::size_t dying = all.dying_count(), retired = all.retired_count();
             if (!must_succeed) return false;
             detail::fail<std::length_error>("the registry is full: all ", count, " slots are taken (",
                                             count - dying - retired, " live, ", dying, " waiting to be freed, ",
@@ -1875,13 +1907,13 @@ public:
 
     /// Keeps one object from being destroyed while the result lives, and then until that frame is collected.
     /// Include pinned.hpp, or a header that does, to call it.
-    [[nodiscard]] pinned<T> pin(lease_type handle, site at = site::here()) noexcept
+    [[nodiscard]] GENREG_INLINE pinned<T> pin(lease_type handle, site at = site::here()) noexcept
         requires detail::only_on_a_fenced_registry<Traits>
     {
         return pin_now(handle, at);
     }
     template <std::same_as<frame_handle_type> Handle> // so that `pin({})` is not ambiguous
-    [[nodiscard]] pinned<T> pin(Handle handle, site at = site::here()) noexcept
+    [[nodiscard]] GENREG_INLINE pinned<T> pin(Handle handle, site at = site::here()) noexcept
         requires detail::only_on_a_fenced_registry<Traits>
     {
         return pin_now(handle, at);
@@ -1972,7 +2004,7 @@ public:
     /// The constructed objects that the registry owns and whose identity has not ended.
     [[nodiscard]] std::size_t size() const noexcept {
         auto&& all = parts_.pipeline.enter_all();
-        return parts_.pipeline.live(all);
+        return parts_.size(all);
     }
     [[nodiscard]] bool empty() const noexcept { return size() == 0; }
     [[nodiscard]] GENREG_INLINE std::uint64_t frame() const noexcept { return clock_.frame; }
@@ -1984,7 +2016,7 @@ public:
         const std::size_t count = parts_.table.count(), taken = count - all.never_taken();
         const std::size_t capacity =
             parts_.max_slots != lifecycle::slot_limit ? parts_.max_slots : parts_.table.capacity();
-        return {queue_.size(), parts_.pipeline.waiting(all), parts_.pipeline.retired(),
+        return {queue_.size(), parts_.pipeline.waiting(all), all.retired_count(),
                 taken,         clock_.ignored_collects,      count - all.free_count(),
                 capacity};
     }
@@ -2056,8 +2088,10 @@ private:
             const std::uint64_t slot = parts_.table.slot_of(as_handle(walker::project(projection, item)).bits_);
             if (slot >= parts_.table.count()) [[unlikely]]
                 return;
-            GENREG_PREFETCH(parts_.table.address_of(static_cast<std::size_t>(slot)), decltype(level)::value);
-            parts_.store.template prefetch<decltype(level)::value>(static_cast<std::size_t>(slot));
+            const auto fetch = [](const void* line)
+                                   GENREG_INLINE_LAMBDA { GENREG_PREFETCH(line, decltype(level)::value); };
+            fetch(parts_.table.address_of(static_cast<std::size_t>(slot)));
+            parts_.store.for_each_line(static_cast<std::size_t>(slot), fetch);
         };
         walker::walk(items, parts_.table.count(), sizeof(T), prefetch, [&](auto&& item) {
             if (const auto found = look_up<Object>(as_handle(walker::project(projection, item)), at))
@@ -2069,7 +2103,7 @@ private:
 
     // -- Pins.
 
-    pinned<T> pin_now(auto handle, site at) noexcept {
+    GENREG_INLINE pinned<T> pin_now(auto handle, site at) noexcept {
         resolve_result<T> found = look_up<T, true>(handle);
         if (found) {
             auto&& inside = parts_.pipeline.enter(handle.slot());
@@ -2083,7 +2117,7 @@ private:
         auto& self = *static_cast<generational_registry*>(registry);
         auto&& inside = self.parts_.pipeline.enter(slot);
         self.parts_.observer.note_pins(slot, -1);
-        if (!self.parts_.pipeline.let_go(inside, slot, 1)) return;
+        if (!self.parts_.let_go(inside, slot, 1)) return;
         self.clock_.last_unpin = self.frame();
         ++self.clock_.unpins;
     }
@@ -2152,7 +2186,7 @@ private:
             if (parts_.pipeline.constructing(all) != 0)
                 detail::fail<void>(call, " was called while a constructor was running on another thread");
             parts_.end_everything(all, ended_by::begin_epoch);
-            if (all.gather().dying_count() != 0) continue;
+            if (all.dying_count() != 0) continue;
             if (const std::size_t count = parts_.pipeline.held(all); count != 0)
                 detail::fail<void>(call, " needs every pin to have ended; objects still pinned: ", count);
             queue_.consume([](const key* /*dropped*/, const key* /*last*/) {});

@@ -5,6 +5,7 @@
 #include "generational_registry.hpp"
 
 #include "detail/door.hpp"
+#include "detail/hints.hpp"
 #include "detail/spin_lock.hpp"
 #include "pinned.hpp"
 #include "unique_lease.hpp"
@@ -27,27 +28,26 @@ public:
     [[nodiscard]] std::size_t size() const noexcept { return in_order_.size() - passed_ + late_.size(); }
 
     /// After this, `extra` pushes cannot fail.
-    void make_room(std::size_t extra) {
+    GENREG_HOT void make_room(std::size_t extra) {
         if (in_order_.capacity() - in_order_.size() >= extra && late_.capacity() - late_.size() >= extra) [[likely]]
             return;
-        detail::out_of_line([&] {
+        detail::out_of_line([this, extra] {
             in_order_.erase(in_order_.begin(), in_order_.begin() + std::ptrdiff_t(std::exchange(passed_, 0U)));
             grow(in_order_, extra);
             grow(late_, extra);
         });
     }
-    void push(const Entry& entry) noexcept {
-        if (late_.empty() && passed_ == in_order_.size()) in_order_.clear(), passed_ = 0;
+    GENREG_HOT void push(Entry entry) noexcept {
         if (entry.value >= highest_ || size() == 0) [[likely]] {
             highest_ = entry.value;
-            in_order_.push_back(entry);
+            in_order_.emplace_back() = entry; // push_back goes through the stack, and stalls
             return;
         }
-        late_.push_back({entry, arrivals_++});
-        std::push_heap(late_.begin(), late_.end());
+        late_.emplace_back() = {entry, arrivals_++};
+        detail::out_of_line([this] { std::push_heap(late_.begin(), late_.end()); });
     }
     /// Takes the first entry, if its value is at most `limit`.
-    bool pop(std::uint64_t limit, Entry& out) noexcept {
+    GENREG_HOT bool pop(std::uint64_t limit, Entry& out) noexcept {
         const bool has_next = passed_ != in_order_.size();
         if (!late_.empty() && (!has_next || late_.front().entry.value < in_order_[passed_].value)) [[unlikely]] {
             if (late_.front().entry.value > limit) return false;
@@ -91,7 +91,7 @@ public:
     ~timeline() { collect_all(); }
 
     /// Keeps `holder` until a `collect` reaches `value`. If this throws, the caller still has the holder.
-    template <class Holder> void keep(Holder&& holder, std::uint64_t value) {
+    template <class Holder> GENREG_HOT void keep(Holder&& holder, std::uint64_t value) {
         using held = std::decay_t<Holder>;
         static_assert(std::is_constructible_v<held, Holder>, "timeline::keep takes the holder over: use std::move");
         std::unique_lock locked(lock_);

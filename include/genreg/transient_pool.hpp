@@ -6,12 +6,13 @@
 
 #include "detail/by_slot.hpp"
 #include "detail/door.hpp"
+#include "detail/hints.hpp"
+#include "detail/keyed_set.hpp"
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -47,23 +48,27 @@ public:
 
     /// A transient of the registry. `make(description)` returns a T, and is called only if no idle object has an
     /// equal description. A recycled object keeps its slot and its contents. If this throws, nothing is lost.
-    template <class Make> [[nodiscard]] frame_handle_type create(const Description& description, Make&& make) {
+    template <class Make>
+    [[nodiscard]] GENREG_HOT frame_handle_type create(const Description& description, Make&& make) {
         if (registry_.frame() != frame_) [[unlikely]]
             detail::out_of_line([this] { catch_up(); });
         // A frame usually repeats the last one, so first try what this call asked for then, and spare the hash.
-        if (calls_ < script_.size() && script_[calls_]->first == description) [[likely]] {
+        if (calls_ < script_.size()) [[likely]] {
+            shelf*& asked_for = script_[calls_];
+            if (asked_for == nullptr || !(asked_for->key == description)) asked_for = shelves_.find(description);
             frame_handle_type handle;
-            if (recycle(script_[calls_]->second, handle)) [[likely]]
+            if (asked_for != nullptr && recycle(*asked_for, handle)) [[likely]]
                 return ++calls_, handle;
         }
-        return detail::out_of_line<frame_handle_type>([&] { return search_or_make(description, make); });
+        return detail::out_of_line<frame_handle_type>(
+            [this, &description, &make] { return search_or_make(description, make); });
     }
 
     /// As the registry's `release`. With `in_queue_order`, the object may serve again at once.
-    release_result release(frame_handle_type handle, call_site site = call_site::here()) noexcept {
+    GENREG_HOT release_result release(frame_handle_type handle, call_site site = call_site::here()) noexcept {
         const release_result result = registry_.release(handle, site);
-        if (!result || when_ != reuse::in_queue_order) return result;
-        if (object* const own = objects_.find(handle.slot()); own != nullptr && own->generation == handle.generation())
+        if (!result || when_ != reuse::in_queue_order || door::clears(registry_) != clears_) return result;
+        if (object* const own = objects_.find(handle.slot()); own != nullptr && own->home != nullptr)
             own->next = std::exchange(own->home->released, own);
         return result;
     }
@@ -74,7 +79,7 @@ public:
                           [this](std::size_t /*slot*/, object& each) { dismiss(each); });
         taken_.clear();
         script_.clear();
-        shelves_.clear();
+        shelves_.erase_if([](const shelf& /*each*/) { return true; });
         calls_ = 0;
         door::settle(registry_);
     }
@@ -87,37 +92,37 @@ private:
     struct object {
         shelf* home = nullptr; // null where the pool has no object
         object* next = nullptr;
-        std::uint32_t slot = 0, generation = 0;
+        std::uint32_t slot = 0;
         std::uint64_t last_frame = 0, last_turn = 0;
     };
     /// The objects of one description.
     struct shelf {
+        Description key;
         object *released = nullptr, *ready = nullptr, *blocked = nullptr;
         std::size_t count = 0, unpins_seen = 0;
     };
-    using shelves = std::unordered_map<Description, shelf, Hash>;
 
     /// Tries the object on top. If that cannot serve, it is put out of the way of the next try.
-    bool recycle(shelf& from, frame_handle_type& handle) {
+    GENREG_HOT bool recycle(shelf& from, frame_handle_type& handle) {
         const bool already_taken = from.released != nullptr;
         object*& top = already_taken ? from.released : from.ready;
         object* const next = top;
         if (next == nullptr) return false;
         const kept_state state = door::recycle(registry_, next->slot, clears_, handle);
         if (state != kept_state::idle) [[unlikely]]
-            return detail::out_of_line([this, &top, state, already_taken] { set_aside(top, state, already_taken); }),
-                   false;
+            return detail::out_of_line([this, &from, state] { set_aside(from, state); }), false;
         top = next->next;
-        if (!already_taken) taken_.push_back(next);
-        note_use(*next, handle);
+        next->last_frame = handle.frame();
+        if (!already_taken) take(*next);
         return true;
     }
-    void note_use(object& used, frame_handle_type handle) noexcept {
-        used.generation = handle.generation();
-        used.last_frame = handle.frame();
+    void take(object& used) noexcept {
         used.last_turn = turn_;
+        taken_.emplace_back() = &used; // there is room
     }
-    void set_aside(object*& top, kept_state state, bool already_taken) noexcept {
+    void set_aside(shelf& from, kept_state state) noexcept {
+        const bool already_taken = from.released != nullptr;
+        object*& top = already_taken ? from.released : from.ready;
         object& unfit = *top;
         // Work may have been recorded under a pin in any frame up to the one in which the pin ended.
         const std::uint64_t frame =
@@ -134,10 +139,10 @@ private:
 
     frame_handle_type search_or_make(const Description& description, auto& make) {
         frame_handle_type handle;
-        const auto found = shelves_.find(description);
-        if (found == shelves_.end()) return make_object(description, make);
+        shelf* const found = shelves_.find(description);
+        if (found == nullptr) return make_object(description, make);
         make_room(script_, calls_ + 1);
-        for (shelf& from = found->second; !recycle(from, handle);)
+        for (shelf& from = *found; !recycle(from, handle);)
             if (from.released == nullptr && from.ready == nullptr && !restock(from))
                 return make_object(description, make);
         remember(*found);
@@ -164,20 +169,19 @@ private:
         make_room(taken_, taken_.size() + size_ + 1);
         make_room(script_, calls_ + 1);
         object& made = objects_.provide(handle.slot());
-        auto& entry = *shelves_.emplace(description, shelf{}).first;
+        shelf& entry = shelves_.provide(description);
         entered = true;
-        made = {&entry.second, nullptr, handle.slot()};
-        note_use(made, handle);
+        made = {&entry, nullptr, handle.slot(), handle.frame()};
+        take(made);
         ++made.home->count;
         ++size_;
-        taken_.push_back(&made);
         remember(entry);
         return handle;
     }
     static void make_room(auto& list, std::size_t count) {
         if (list.capacity() < count) list.reserve(count * 2);
     }
-    void remember(typename shelves::value_type& asked_for) noexcept {
+    void remember(shelf& asked_for) noexcept {
         if (calls_ > 65536 + size_ * 4) return; // a frame that never ends must not take ever more memory
         if (calls_ == script_.size()) script_.emplace_back();
         script_[calls_++] = &asked_for;
@@ -216,31 +220,31 @@ private:
             return each->home == nullptr;
         };
         std::erase_if(taken_, leaves);
-        for (auto& [description, each] : shelves_) {
+        const auto is_emptied = [&](shelf& each) {
             each.released = each.blocked = nullptr;
             for (object** link = &each.ready; *link != nullptr;) {
                 if (leaves(*link)) *link = (*link)->next;
                 else link = &(*link)->next;
             }
-        }
-        if (std::erase_if(shelves_, [](const auto& each) { return each.second.count == 0; }) != 0) script_.clear();
+            return each.count == 0;
+        };
+        if (shelves_.erase_if(is_emptied) != 0) std::fill(script_.begin(), script_.end(), nullptr);
         door::settle(registry_);
     }
     void dismiss(object& leaving) noexcept {
         door::stop_keeping(registry_, leaving.slot, clears_);
         --std::exchange(leaving.home, nullptr)->count;
         --size_;
-        leaving.generation = 0;
     }
 
     Registry& registry_;
     reuse when_;
     std::uint64_t frame_ = UINT64_MAX, turn_ = 0; // a turn is a frame in which the pool was used
     std::size_t calls_ = 0, clears_ = 0;
-    std::vector<typename shelves::value_type*> script_; // what each call asked for: this frame's, then the last's
-    std::vector<object*> taken_;                        // by `last_frame`
+    std::vector<shelf*> script_; // what each call asked for: this frame's, then the last's
+    std::vector<object*> taken_; // by `last_frame`
     detail::by_slot<object> objects_;
-    shelves shelves_;
+    detail::keyed_set<shelf, Hash> shelves_;
     std::size_t max_age_, size_ = 0;
     std::uint64_t oldest_turn_ = 0; // no object's last turn is earlier
     detail::registry_link link_;

@@ -5,11 +5,7 @@
 OUTPUT(0, target);
 
 // Two colours for each value of `pattern` in plumbing/gpu.hpp.
-const vec3 colors[8] = {
-    vec3(0), vec3(0),
-    vec3(0.25, 0.5, 0.2), vec3(0.3, 0.58, 0.25),
-    vec3(0.72, 0.6, 0.42), vec3(0.8, 0.68, 0.5),
-    vec3(1, 0, 1), vec3(0.1)};
+const vec3 colors[4] = {vec3(0), vec3(0), vec3(1, 0, 1), vec3(0.1)};
 
 void main() {
     ivec2 square = PIXEL / 16;

@@ -4,6 +4,8 @@
 
 #include "../generational_registry.hpp"
 
+#include "hints.hpp"
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -75,7 +77,7 @@ struct door {
     }
 
     /// Whether the lease is live or pending, with none of the work of saying why not.
-    static bool has_identity(const auto& registry, auto lease) noexcept {
+    GENREG_HOT static bool has_identity(const auto& registry, auto lease) noexcept {
         const auto wanted = registry.key_of(lease);
         return wanted.state != 0 && registry.parts_.table.is_live(wanted);
     }
@@ -99,17 +101,16 @@ struct door {
 
     /// Gives an idle object its next generation, and `handle` its name. Any other state changes no identity.
     template <class Registry>
-    static kept_state recycle(Registry& registry, std::uint32_t slot, std::size_t clears_then,
-                              typename Registry::frame_handle_type& handle) {
+    GENREG_HOT static kept_state recycle(Registry& registry, std::uint32_t slot, std::size_t clears_then,
+                                         typename Registry::frame_handle_type& handle) {
         auto& parts = registry.parts_;
         auto&& inside = parts.pipeline.enter(slot);
-        while (inside->transients.room() <= inside->constructing) [[unlikely]]
-            detail::out_of_line(
-                [&] { parts.with_all(inside, [&](auto& all) { parts.make_room_for_transients(all); }); });
+        while (!parts.has_room_for_a_transient(inside)) [[unlikely]]
+            parts.with_all(inside, [&parts](auto& all) { parts.make_room_for_transients(all); });
         const kept_state state = state_of(parts, inside, slot, clears_then);
         if (state != kept_state::idle) [[unlikely]]
             return state;
-        inside.holds(slot) = parts.pipeline.kept;
+        --inside->inert;
         handle = registry.transient_of(parts.template publish<Registry::table::transient>(inside, slot));
         parts.observer.note_kept(slot, true);
         return state;
@@ -124,15 +125,15 @@ struct door {
     static void settle(auto& registry) noexcept { registry.destroy_unless_fenced(); }
 
 private:
-    static kept_state state_of(auto& parts, auto& inside, std::uint32_t slot, std::size_t clears_then) noexcept {
+    GENREG_HOT static kept_state state_of(auto& parts, auto& inside, std::uint32_t slot,
+                                          std::size_t clears_then) noexcept {
         if (parts.clears != clears_then) [[unlikely]]
             return kept_state::gone;
-        const std::uint32_t idle = parts.pipeline.kept | parts.pipeline.ended;
         std::uint32_t& holds = inside.holds(slot);
-        if (holds == idle) [[likely]]
+        if (holds == parts.pipeline.kept && parts.has_ended(slot)) [[likely]]
             return parts.is_spent(slot) ? kept_state::gone : kept_state::idle;
-        if (holds != (idle | parts.pipeline.unpinned)) return kept_state::busy;
-        holds = idle;
+        if (holds != (parts.pipeline.kept | parts.pipeline.unpinned)) return kept_state::busy;
+        holds = parts.pipeline.kept;
         return kept_state::unpinned;
     }
 };

@@ -10,6 +10,7 @@
 #define GENREG_DETAIL_LANES_HPP
 
 #include "../generational_registry.hpp"
+#include "hints.hpp"
 #include "spin_lock.hpp"
 
 #include <algorithm>
@@ -32,12 +33,18 @@ template <class State, class Allocator> class lanes_of_threads {
     struct alignas(cache_line) lane : State {
         lane(const Allocator& allocator, std::size_t place) noexcept
             : State(allocator), index(static_cast<std::uint8_t>(place)) {}
+        std::uint32_t replace_top(std::uint32_t link) noexcept {
+            ahead = link;
+            lead = 0;
+            return std::exchange(top, link);
+        }
         [[nodiscard]] std::size_t spare() const noexcept { return free_count + (new_end - new_first); }
 
         spin_lock lock;
         std::uint8_t index;
         std::uint32_t top = 0, free_count = 0;    // a link to the first free slot
         std::uint32_t new_first = 0, new_end = 0; // slots that were never taken
+        std::uint32_t ahead = 0, lead = 0;        // a link further down the stack, and how far
         std::uint32_t ended_count = 0;
         slot_index ended[batch / 2];
     };
@@ -46,8 +53,13 @@ template <class State, class Allocator> class lanes_of_threads {
     class access {
     public:
         access(lanes_of_threads& of, lane& own) noexcept : of_(of), own_(own) {}
-        access(const access&) = delete;
-        access& operator=(const access&) = delete;
+
+        GENREG_HOT void lock() const noexcept { own_.lock.lock(); }
+        GENREG_HOT void unlock() const noexcept { own_.lock.unlock(); }
+        /// For a call that is not inlined: a copy lets the original stay in registers.
+        [[nodiscard]] access lend() const noexcept { return *this; }
+        /// Needs this thread to hold no lock.
+        [[nodiscard]] auto widen() const noexcept { return all_locked(of_, own_); }
 
         State* operator->() const noexcept { return &own_; }
         /// Needs the slot's home to be locked too.
@@ -55,12 +67,21 @@ template <class State, class Allocator> class lanes_of_threads {
 
         [[nodiscard]] bool has_free() const noexcept { return own_.top != 0 || own_.new_first != own_.new_end; }
         [[nodiscard]] std::uint32_t next_free() const noexcept { return own_.top != 0 ? own_.top - 1 : own_.new_first; }
-        std::uint32_t pop_free() const noexcept { return of_.pop(own_); }
+        GENREG_HOT std::uint32_t pop_free() const noexcept { return of_.pop(own_); }
         void push_free(std::uint32_t slot) const noexcept { of_.push(own_, slot); }
-        void push_dying(std::uint32_t slot) const noexcept {
+        /// The collecting thread has read the free slots' objects, and taking a lock waits for every earlier write.
+        /// So `addresses(slot, fetch)` names the lines of a slot some way down the stack, to be fetched in time.
+        GENREG_HOT void prefetch_free(auto addresses) const noexcept {
+            if (of_.used_.load(std::memory_order_relaxed) == 1) return;
+            for (int step = 0; step != 2 && own_.lead < 12 && own_.ahead != 0; ++step, ++own_.lead) {
+                addresses(own_.ahead - 1, [](const void* line) { prefetch_to_write(line); });
+                own_.ahead = of_.links_[own_.ahead - 1];
+            }
+        }
+        GENREG_HOT void push_dying(std::uint32_t slot) const noexcept {
             own_.ended[own_.ended_count] = slot_index{slot};
             if (++own_.ended_count == batch / 2) [[unlikely]]
-                detail::out_of_line([this] { of_.hand_in(own_); });
+                detail::out_of_line([&of = of_, &own = own_] { of.hand_in(own); });
         }
 
         /// While this is on, what this lane ends goes ahead of what other lanes end later. A sweep can then
@@ -77,7 +98,6 @@ template <class State, class Allocator> class lanes_of_threads {
         }
 
     protected:
-        ~access() = default;
         lanes_of_threads& of_;
         lane& own_;
     };
@@ -86,12 +106,18 @@ public:
     /// Locks every lane.
     class all_locked : public access {
         using access::of_, access::own_;
+        std::size_t sum(auto count_of) const noexcept {
+            std::size_t total = 0;
+            for_each_lane([&](const lane& each) { total += count_of(each); });
+            return total;
+        }
 
     public:
         all_locked(lanes_of_threads& of, lane& own) noexcept : access(of, own) {
             of.lanes_[0].lock.lock(); // which also keeps the number of lanes from changing
             for (std::size_t index = 1; index < of.used_; ++index) of.lanes_[index].lock.lock();
         }
+        all_locked(const all_locked&) = delete;
         ~all_locked() {
             for (std::size_t index = of_.used_; index-- != 0;) of_.lanes_[index].lock.unlock();
         }
@@ -105,15 +131,15 @@ public:
             return of_.dying_;
         }
         [[nodiscard]] std::size_t free_count() const noexcept {
-            std::size_t count = 0;
-            for_each_lane([&](const lane& each) { count += each.spare(); });
-            return count;
+            return sum([](const lane& each) { return each.spare(); });
         }
         [[nodiscard]] std::size_t never_taken() const noexcept {
-            std::size_t count = 0;
-            for_each_lane([&](const lane& each) { count += each.new_end - each.new_first; });
-            return count;
+            return sum([](const lane& each) { return each.new_end - each.new_first; });
         }
+        [[nodiscard]] std::size_t dying_count() const noexcept {
+            return of_.dying_.dying_count() + sum([](const lane& each) { return each.ended_count; });
+        }
+        [[nodiscard]] std::size_t retired_count() const noexcept { return of_.dying_.retired_count(); }
         void take_all_free(auto visit) const noexcept {
             for_each_lane([&](lane& each) {
                 while (each.top != 0) visit(of_.pop(each));
@@ -156,30 +182,29 @@ public:
     /// Locks this thread's lane.
     class lane_locked : public access {
     public:
-        explicit lane_locked(lanes_of_threads& of) noexcept : access(of, of.own_lane()) { lock(); }
-        ~lane_locked() { unlock(); }
-        void lock() const noexcept { this->own_.lock.lock(); }
-        void unlock() const noexcept { this->own_.lock.unlock(); }
-        /// Needs this lock to have been let go.
-        [[nodiscard]] all_locked widen() const noexcept { return {this->of_, this->own_}; }
+        GENREG_HOT explicit lane_locked(lanes_of_threads& of) noexcept : access(of, of.own_lane()) { this->lock(); }
+        lane_locked(const lane_locked&) = delete;
+        GENREG_HOT ~lane_locked() { this->unlock(); }
     };
 
     /// Locks this thread's lane, and a slot's home.
     class slot_locked : public lane_locked {
     public:
-        slot_locked(lanes_of_threads& of, std::uint32_t slot) noexcept : lane_locked(of), slot_(slot) { lock_home(); }
-        ~slot_locked() { unlock_home(); }
-        void lock() noexcept { lane_locked::lock(), lock_home(); }
-        void unlock() const noexcept { unlock_home(), lane_locked::unlock(); }
+        GENREG_HOT slot_locked(lanes_of_threads& of, std::uint32_t slot) noexcept : lane_locked(of), slot_(slot) {
+            lock_home();
+        }
+        GENREG_HOT ~slot_locked() { unlock_home(); }
+        GENREG_HOT void lock() noexcept { lane_locked::lock(), lock_home(); }
+        GENREG_HOT void unlock() const noexcept { unlock_home(), lane_locked::unlock(); }
 
     private:
-        void lock_home() noexcept {
+        GENREG_HOT void lock_home() noexcept {
             home_ = nullptr;
             if (this->of_.homes_[slot_] != this->own_.index) [[unlikely]]
                 home_ = detail::out_of_line<lane*>(
                     [&of = this->of_, &own = this->own_, slot = slot_] { return of.lock_other_home(own, slot); });
         }
-        void unlock_home() const noexcept {
+        GENREG_HOT void unlock_home() const noexcept {
             if (home_ != nullptr) home_->lock.unlock();
         }
         std::uint32_t slot_;
@@ -189,8 +214,8 @@ public:
     explicit lanes_of_threads(const Allocator& allocator) noexcept
         : lanes_of_threads(allocator, std::make_index_sequence<lane_count>()) {}
 
-    [[nodiscard]] lane_locked enter() noexcept { return lane_locked(*this); }
-    [[nodiscard]] slot_locked enter(std::uint32_t slot) noexcept { return {*this, slot}; }
+    [[nodiscard]] GENREG_HOT lane_locked enter() noexcept { return lane_locked(*this); }
+    [[nodiscard]] GENREG_HOT slot_locked enter(std::uint32_t slot) noexcept { return {*this, slot}; }
     [[nodiscard]] all_locked enter_all() noexcept { return {*this, own_lane()}; }
 
     /// Needs every lane to be locked.
@@ -224,7 +249,7 @@ private:
         : links_(allocator), homes_(allocator), lanes_{{allocator, Index}...}, dying_(allocator) {}
 
     /// A thread is known by its id, which is the same in every module, and needs no thread-local storage.
-    lane& own_lane() noexcept {
+    GENREG_HOT lane& own_lane() noexcept {
         const std::thread::id self = std::this_thread::get_id();
         // Acquire: pairs with the store in claim_lane, after which an owner never changes.
         for (std::size_t index = 0, used = used_.load(std::memory_order_acquire); index != used; ++index)
@@ -257,14 +282,16 @@ private:
     }
 
     void push(lane& onto, std::uint32_t slot) noexcept {
-        links_[slot] = std::exchange(onto.top, slot + 1);
+        links_[slot] = onto.replace_top(slot + 1);
         ++onto.free_count;
     }
-    std::uint32_t pop(lane& from) noexcept {
+    GENREG_HOT std::uint32_t pop(lane& from) noexcept {
         if (from.top == 0) return from.new_first++;
         const std::uint32_t slot = from.top - 1;
         from.top = std::exchange(links_[slot], 0U);
         --from.free_count;
+        if (from.lead != 0) --from.lead;
+        else from.ahead = from.top;
         return slot;
     }
 
@@ -297,7 +324,8 @@ private:
         const auto splice = [&](lane& onto) {
             auto& chain = chains[onto.index];
             if (chain.count == 0) return;
-            links_[chain.bottom] = std::exchange(onto.top, chain.top);
+            links_[chain.bottom] = onto.replace_top(chain.top);
+            onto.inert -= chain.count;
             onto.free_count += std::exchange(chain.count, 0U);
         };
         {
@@ -310,9 +338,10 @@ private:
                     links_[std::uint32_t(freed[index])] = std::exchange(chain.top, std::uint32_t(freed[index]) + 1);
                 chains[home] = chain;
             }
+            own.inert += static_cast<std::uint32_t>(count); // until they are spliced
             splice(own);
             const std::lock_guard second(dying_lock_);
-            dying_.drop_oldest(passed);
+            dying_.drop_oldest(passed, passed - count);
         }
         for (std::size_t index = 0, used = used_; index != used; ++index) {
             if (chains[index].count == 0) continue;

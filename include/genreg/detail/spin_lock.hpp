@@ -4,6 +4,8 @@
 
 #include "../generational_registry.hpp"
 
+#include "hints.hpp"
+
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -13,13 +15,13 @@ namespace genreg::detail {
 class spin_lock {
 public:
     // Acquire: pairs with unlock, so this holder sees what the last one wrote.
-    [[nodiscard]] bool try_lock() noexcept { return !taken_.exchange(true, std::memory_order_acquire); }
-    void lock() noexcept {
+    [[nodiscard]] GENREG_HOT bool try_lock() noexcept { return !taken_.exchange(true, std::memory_order_acquire); }
+    GENREG_HOT void lock() noexcept {
         if (!try_lock()) [[unlikely]]
             detail::out_of_line([this] { wait_and_lock(); });
     }
     // Release: hands what this holder wrote to the next one.
-    void unlock() noexcept { taken_.store(false, std::memory_order_release); }
+    GENREG_HOT void unlock() noexcept { taken_.store(false, std::memory_order_release); }
 
 private:
     void wait_and_lock() noexcept {

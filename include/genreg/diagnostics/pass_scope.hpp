@@ -86,7 +86,7 @@ private:
 
 struct detail::current_pass {
     /// 0 if this thread has no scope open.
-    static std::uint64_t hash() noexcept {
+    GENREG_HOT static std::uint64_t hash() noexcept {
         if (this_context.version != all_scopes.version.load(std::memory_order_relaxed)) [[unlikely]]
             detail::out_of_line([] { with_label([](std::string_view /*label*/) {}); });
         return this_context.pass_hash;

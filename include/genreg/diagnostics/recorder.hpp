@@ -160,24 +160,24 @@ public:
 
 private:
     /// Const calls may run in parallel on any registry, but changes only on a concurrent one.
-    [[nodiscard]] auto lock_for_change() noexcept {
+    [[nodiscard]] GENREG_HOT auto lock_for_change() noexcept {
         const bool locks = concurrent_;
         if (locks) lock_.lock();
         return at_exit([this, locks] { locks ? lock_.unlock() : void(); });
     }
     tick advance() noexcept { return records_.clock += records_.clock == UINT32_MAX ? 2U : 1U; }
-    text_id current_pass() noexcept {
+    GENREG_HOT text_id current_pass() noexcept {
         records_.tidy();
         return records_.texts.add_current_pass();
     }
-    void blame(occupant& ended, call_site site) noexcept {
+    GENREG_HOT void blame(occupant& ended, call_site site) noexcept {
         ended.ended_by_pass = current_pass();
         ended.ended_file = records_.texts.add_literal(site.file);
         ended.ended_line = site.line;
         ended.ended_in = frame_;
     }
     /// Counts an object from the moment that only its fence is left to wait for.
-    void wait_unless_held(slot_history::slot_state& state, const occupant& of) noexcept {
+    GENREG_HOT void wait_unless_held(slot_history::slot_state& state, const occupant& of) noexcept {
         if (of.ended_at == 0 || !state.has_object || state.pins != 0 || state.kept) return;
         state.since_turn = static_cast<std::uint32_t>(records_.turn);
         ++waiting_;

@@ -167,7 +167,7 @@ struct records {
             last.push_back(frames[each % max_frames]);
         return last;
     }
-    void tidy() noexcept {
+    GENREG_HOT void tidy() noexcept {
         texts.tidy(history.size() / 4, [this](auto mark) {
             for (std::size_t slot = 0; slot != history.size(); ++slot)
                 history.for_each_occupant(slot, [&](const occupant& each) { each.mark_texts(mark); });

@@ -44,7 +44,7 @@ public:
         detail::try_to([&] { id = find_or_copy(text); });
         return id;
     }
-    text_id add_current_pass() noexcept {
+    GENREG_HOT text_id add_current_pass() noexcept {
         const std::uint64_t hash = current_pass::hash();
         if (hash == 0) return text_id::none;
         if (const shortcut& known = passes_[hash % shortcuts]; known.key == hash) [[likely]]
@@ -56,19 +56,20 @@ public:
         });
     }
     /// For a string literal. Its address is only a hint: a reloaded plugin may have other text there.
-    text_id add_literal(const char* text) noexcept {
+    GENREG_HOT text_id add_literal(const char* text) noexcept {
         if (text == nullptr || *text == '\0') return text_id::none;
         const auto address = reinterpret_cast<std::uintptr_t>(text);
         shortcut& known = literals_[address % (shortcuts - 1)];
         if (known.key == address && std::strcmp(texts_[index_of(known.id)].c_str(), text) == 0) [[likely]]
             return known.id;
-        return detail::out_of_line<text_id>([&] { return remember(known, address, add(text)); });
+        return detail::out_of_line<text_id>(
+            [this, &known, address, text] { return remember(known, address, add(text)); });
     }
 
     /// Once enough has been added to pay for it, drops each text that `mark_all(mark)` does not mark.
-    void tidy(std::size_t cost, auto mark_all) noexcept {
+    GENREG_HOT void tidy(std::size_t cost, auto mark_all) noexcept {
         if (by_hash_.size() > kept_ * 2 + cost + 256) [[unlikely]]
-            detail::out_of_line([&] { detail::try_to([&] { drop_unmarked(mark_all); }); });
+            detail::out_of_line([this, mark_all] { detail::try_to([&] { drop_unmarked(mark_all); }); });
     }
 
 private:

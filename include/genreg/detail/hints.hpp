@@ -1,0 +1,25 @@
+// Compiler hints for the optional headers. The core has its own, and takes them away again.
+#ifndef GENREG_DETAIL_HINTS_HPP
+#define GENREG_DETAIL_HINTS_HPP
+
+// For the steps of a hot call. Left to itself, g++ passes their results through memory, and stalls on reading them.
+#if defined(__GNUC__) || defined(__clang__)
+#define GENREG_HOT [[gnu::always_inline]] inline
+#else
+#define GENREG_HOT inline
+#endif
+
+namespace genreg::detail {
+
+/// Takes a cache line from whichever core read it last, ahead of a write.
+GENREG_HOT void prefetch_to_write([[maybe_unused]] const void* address) noexcept {
+#if (defined(__GNUC__) || defined(__clang__)) && defined(__x86_64__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address)); // without -march, the builtin would fetch it only to read
+#elif defined(__GNUC__) || defined(__clang__)
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+} // namespace genreg::detail
+
+#endif
