@@ -22,7 +22,7 @@ if(GENREG_INSTALL)
   set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/genreg)
 
   install(DIRECTORY include/genreg TYPE INCLUDE PATTERN __pycache__ EXCLUDE)
-  install(FILES LICENSE TYPE DOC)
+  install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/genreg) # TYPE DOC is the parent project's folder
   install(TARGETS genreg EXPORT genreg INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT genreg NAMESPACE genreg:: FILE genregConfig.cmake DESTINATION ${package_dir})
 

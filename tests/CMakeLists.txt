@@ -31,7 +31,7 @@ genreg_test_program(genreg_tests
   diagnostics/rejections.cpp diagnostics/findings.cpp diagnostics/text.cpp diagnostics/lifetimes.cpp
   observer.cpp memory.cpp failures.cpp awkward_types.cpp render_graph.cpp
   model/random.cpp model/random_layer.cpp model/exhaustive.cpp
-  manual/guide.cpp manual/recipes.cpp support/heap.cpp)
+  manual/guide.cpp manual/engine.cpp manual/recipes.cpp support/heap.cpp)
 
 # A program of its own, so that a ThreadSanitizer build need compile nothing else.
 genreg_test_program(genreg_thread_tests threads/races.cpp threads/lanes.cpp threads/sweeps.cpp threads/layer.cpp)
@@ -43,7 +43,7 @@ endif()
 include(${PROJECT_SOURCE_DIR}/cmake/extract_snippets.cmake)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 extract_snippets(OUT_DIR ${CMAKE_CURRENT_BINARY_DIR}/snippets PAGES ${pages}
-  USERS manual/readme.cpp manual/guide.cpp manual/recipes.cpp)
+  USERS manual/readme.cpp manual/guide.cpp manual/engine.cpp manual/recipes.cpp manual/tracy.cpp)
 
 genreg_program(readme manual/readme.cpp)
 add_test(NAME readme COMMAND readme)

@@ -1,8 +1,8 @@
 // genreg: frame handles and leases for render engines. MIT licence.
 //
 // This header is the whole core; copy it as it is. It reads in this order: statuses, handles, results,
-// traits, tools, the three parts of a registry (slot table, release pipeline, object store), and the
-// registry that joins them. A slot's journey through the parts is drawn above the first.
+// traits, tools, the three parts of a registry (slot table, release pipeline, object store), the lifecycle
+// that joins them, and the registry's public calls. A slot's journey is drawn above the first part.
 #ifndef GENREG_GENERATIONAL_REGISTRY_HPP
 #define GENREG_GENERATIONAL_REGISTRY_HPP
 
@@ -148,6 +148,8 @@ template <class T> class pinned; // in pinned.hpp
 
 namespace detail {
 
+template <class T, class Traits> class lifecycle;
+
 constexpr std::uint64_t frame_limit = 1ULL << 63, every_frame = UINT64_MAX;
 
 /// What both kinds of handle hold: an epoch, a slot and a generation in one integer.
@@ -211,6 +213,7 @@ public:
 
 private:
     template <class, class> friend class generational_registry;
+    template <class, class> friend class detail::lifecycle;
 };
 
 /// Names a transient, an external or a view of a lease, for one frame.
@@ -454,7 +457,8 @@ struct blocks {
     }
 };
 
-/// An array of plain values. `Threading` says whether another thread may read it while it grows.
+/// An array of plain values. If `Threading` lets other threads read it while it grows, it keeps the arrays that
+/// it has outgrown. They double, so together they are smaller than the last.
 template <class E, class Allocator, class Threading> class buffer {
 public:
     explicit buffer(const Allocator& allocator) noexcept : allocator_(allocator) {}
@@ -473,8 +477,7 @@ public:
         if (used != 0) std::memcpy(static_cast<void*>(fresh), old, used * sizeof(E));
         if constexpr (sizeof...(initial) != 0)
             for (std::size_t index = used; index != capacity; ++index) ::new (fresh + index) E(initial(index)...);
-        if (Threading::concurrent)
-            blocks::header_of(fresh).outgrown = old; // arrays double, so this at most doubles them
+        if (Threading::concurrent) blocks::header_of(fresh).outgrown = old;
         else blocks::deallocate(allocator_, old);
         data_ = fresh;
         capacity_ = capacity;
@@ -616,7 +619,8 @@ struct tether {
         void (*unpin)(void* registry, std::uint32_t slot) noexcept;
         bool concurrent;
     };
-    /// What a holder keeps, to learn whether the registry is still there.
+    /// What a holder keeps, to learn whether the registry is still there. Its state counts the shares in it and
+    /// the holders that are inside the registry, below a flag. The last share frees it.
     struct anchor {
         static constexpr std::uint64_t share = 1, visitor = 1ULL << 40, closed = 1ULL << 63;
         void drop(std::uint64_t what) noexcept {
@@ -634,11 +638,12 @@ struct tether {
     /// After this, holders do nothing. It waits for those that are releasing on other threads.
     void cut(auto pause) const noexcept {
         anchor* const closing = shared;
-        if (closing != nullptr) closing->state |= anchor::closed;
-        while (closing != nullptr && closing->state % anchor::closed >= anchor::visitor) pause();
+        if (closing == nullptr) return;
+        for (closing->state |= anchor::closed; closing->state % anchor::closed >= anchor::visitor;) pause();
     }
     ~tether() {
-        if (anchor* const own = shared) own->state |= anchor::closed, own->drop(anchor::share);
+        cut([] {});
+        if (anchor* const own = shared) own->drop(anchor::share);
     }
 
     calls to;
@@ -656,20 +661,27 @@ constexpr std::size_t lookahead(std::size_t count, std::size_t slot_count) noexc
 
 // ---- The parts of a registry ----------------------------------------------------------------------
 //
-// A slot's journey. The table says what is on the upper line, and the pipeline what is on the lower.
+// A slot's journey, with the function that takes it each step:
 //
-//          acquire, create,            release, drain, begin_frame, clear
-//          import_external                          |
-//        +-----------------> live ------------+     v
-//        | acquire_pending    ^ emplace       +--> end_identity --> ended
-//        +------------------> pending --------+                      |  ^ a pool recycles it: live again
-//        |                                                           v  |
-//      free <--+-- deleter, ~T <-- collect <-- dying <------------- [held]   by pins, emplace or a pool
-//              |   (if it has an object)       behind its frame    (if not, it goes straight on)
-//   retired <--+   after its last generation
+//     free
+//      |  lifecycle::issue        runs the constructor, if any; if that throws, the slot is free again
+//      v
+//     live                        a lease or a transient; or with no object, an external or a pending lease,
+//      |                          to which lifecycle::emplace gives one
+//      |  slot_table::end_identity, for release, drain, begin_frame, clear and begin_epoch
+//      v
+//     ended ------> held          by pins, a running emplace or a pool, which may make it live again
+//      |             |  release_pipeline::let_go, as the last hold ends
+//      v             v
+//     dying <--------+            on a list, behind the frame in which it joined
+//      |  release_pipeline::collect, once that frame is done; in a plain registry, before the call returns
+//      v
+//     destroyed                   lifecycle::destroy runs the deleter, then ~T, if there is an object
+//      |  slot_lists::free_oldest
+//      v
+//     free, or retired after its last generation
 //
-// A plain registry has no `collect`: it empties the dying list before each call returns. A constructor
-// runs between free and live, and if it throws, the slot goes back to free with its word untouched.
+// One shortcut: where a plain registry's release would make a dying list of one, release_pipeline::end skips the list.
 
 struct bit_table {
     std::uint32_t at[32]{};
@@ -895,9 +907,8 @@ public:
     }
     /// `write(first)` appends up to `most` slots, may write one entry more, and returns the end.
     void append_dying(std::size_t most, auto write) noexcept {
-        const auto room = static_cast<std::size_t>(limit_ - newest_end_),
-                   gap = static_cast<std::size_t>(oldest_ - top_);
-        if (gap != 0 && (room <= most || oldest_ == newest_end_)) slide_to(top_);
+        const auto room = static_cast<std::size_t>(limit_ - newest_end_);
+        if (oldest_ != top_ && (room <= most || dying_count() == 0)) slide_to(top_);
         newest_end_ = write(newest_end_);
     }
 
@@ -910,8 +921,10 @@ public:
             else ++retired_;
             ++oldest_;
         };
-        for (std::size_t left = far_count; left != 0; --left)
-            prefetch(std::uint32_t(oldest_[sweep_ahead])), free_next();
+        for (std::size_t left = far_count; left != 0; --left) {
+            prefetch(std::uint32_t(oldest_[sweep_ahead]));
+            free_next();
+        }
         GENREG_UNROLL for (std::size_t left = count - far_count; left != 0; --left) free_next();
         passed_ += count;
     }
@@ -922,7 +935,9 @@ public:
         drop_oldest(count, 0);
     }
     void drop_oldest(std::size_t count, std::size_t retired) noexcept {
-        oldest_ += count, passed_ += count, retired_ += retired;
+        oldest_ += count;
+        passed_ += count;
+        retired_ += retired;
     }
     [[nodiscard]] std::size_t retired_count() const noexcept { return retired_; }
 
@@ -948,20 +963,20 @@ private:
     std::size_t retired_ = 0;
 };
 
-/// What the registry counts and lists for one thread. Only a count's sum over all lanes means anything. An
-/// ordinary life changes no count, because one more store made release and acquire up to half as slow again.
+/// What the pipeline keeps for one thread. The lists say how many slots are free and dying, and these counts
+/// cover the slots that are neither, nor simply live. So an ordinary life changes none of them: one more store
+/// made release and acquire up to half as slow again. Only a count's sum over all lanes means anything.
 template <class Key, class Allocator> struct lane_state {
     explicit lane_state(const Allocator& allocator) noexcept : transients(allocator) {}
-    using tally = char32_t; // an integer that no T aliases
-    tally held = 0;         // slots
-    tally constructing = 0; // running constructors
-    tally inert = 0; // other slots that are on no list and have no live object: pending, external, or ended and held
-    tally extra_waiting = 0;         // objects that wait off the dying list, less the slots on it that have no object
+    using tally = char32_t;          // an integer that no T aliases
+    tally held = 0;                  // slots with a hold
+    tally constructing = 0;          // slots in which a constructor is running
+    tally inert = 0;                 // pending leases, externals, and slots that have ended but are not yet dying
+    tally extra_waiting = 0;         // ended objects that a pin or emplace holds, less dying slots with no object
     list<Key, Allocator> transients; // this frame's, oldest first
 };
 
-/// Threading for a registry that one thread changes at a time: one lane, and locks that do nothing.
-/// concurrent.hpp has the other kind, and says what each call must do when there are several lanes.
+/// Threading for a registry that one thread changes at a time. concurrent.hpp has the other kind.
 struct single_threaded : unshared {
     static constexpr std::uint32_t max_slot = UINT32_MAX - 1;
     using counter = std::size_t;
@@ -978,29 +993,37 @@ struct single_threaded : unshared {
         bool held_ = false;
     };
 
+    /// A lane is where a thread takes free slots and leaves ended ones. Here there is one, and no lock, so most
+    /// of these calls do nothing; the comments say what they are for where there are many.
     template <class State, class Allocator> class lanes : public State, public slot_lists<Allocator> {
     public:
         explicit lanes(const Allocator& allocator) noexcept
             : State(allocator), slot_lists<Allocator>(allocator), holds_(allocator) {}
+
+        // These lock this thread's lane (and a slot), or every lane, while the result lives. `->` is this lane.
         lanes& enter(std::uint32_t /*slot*/ = 0) noexcept { return *this; }
         lanes& enter_all() noexcept { return *this; }
-        lanes& lend() noexcept { return *this; }
-        lanes& widen() noexcept { return *this; }
-        static void lock() noexcept {}
-        static void unlock() noexcept {}
         State* operator->() noexcept { return this; }
-        void for_each_lane(auto visit) { visit(static_cast<State&>(*this)); }
-
+        static void unlock() noexcept {}
+        static void lock() noexcept {}
+        lanes& widen() noexcept { return *this; } // enter_all, after unlock
+        lanes& lend() noexcept { return *this; }  // a copy to pass to a rare path
         std::uint32_t& holds(std::size_t slot) noexcept { return holds_[slot]; }
-        slot_lists<Allocator>& gather() noexcept { return *this; }
+        static void prefetch_free(const auto& /*addresses*/) noexcept {}
+
+        // A sweep can follow what its own deleters release, and leave what other threads do meanwhile.
         static void follow_own_releases(bool /*on*/) noexcept {}
         [[nodiscard]] std::uint64_t own_end_position() const noexcept { return this->end_position(); }
-        static void prefetch_free(const auto& /*addresses*/) noexcept {}
-        static bool borrow(std::size_t /*new_slots_that_fit*/) noexcept { return false; }
+
+        // These need every lane.
+        void for_each_lane(auto visit) { visit(static_cast<State&>(*this)); }
+        slot_lists<Allocator>& gather() noexcept { return *this; } // the dying list, with every lane's ended slots
+        static bool borrow(std::size_t /*new_slots_that_fit*/) noexcept { return false; } // from another lane
         static std::size_t new_slots_wanted() noexcept { return 1; }
         static std::size_t never_taken() noexcept { return 0; }
         void add_new_slots(std::uint32_t first, std::size_t /*count*/) noexcept {
-            holds_[first] = 0, this->push_free(first);
+            holds_[first] = 0;
+            this->push_free(first);
         }
         void take_all_free(auto visit) noexcept {
             while (this->has_free()) visit(this->pop_free());
@@ -1017,8 +1040,15 @@ struct single_threaded : unshared {
     /// Holds the intent to release, and never interprets it.
     template <class Key, class Allocator> struct queue : list<Key, Allocator> {
         using list<Key, Allocator>::list;
-        bool try_push(Key target) noexcept { return this->room() != 0 && (this->push(target), true); }
-        void consume(auto use) noexcept { use(this->begin(), this->end()), this->clear(); }
+        bool try_push(Key target) noexcept {
+            if (this->room() == 0) return false;
+            this->push(target);
+            return true;
+        }
+        void consume(auto use) noexcept {
+            use(this->begin(), this->end());
+            this->clear();
+        }
     };
 };
 
@@ -1030,7 +1060,8 @@ public:
     /// After this, one `seal` cannot fail.
     void prepare() {
         if (records_.room() != 0) return;
-        records_.keep_if([this](record /*each*/) { return passed_ == 0 || (--passed_, false); });
+        const record* const first_kept = records_.begin() + std::exchange(passed_, 0U);
+        records_.keep_if([&](const record& each) { return &each >= first_kept; });
         records_.make_room(1);
     }
     /// Frame 0 is never signalled, so its slots go with the next frame's.
@@ -1086,15 +1117,32 @@ public:
         return deleters_.held_here() || (!Threading::concurrent && enter()->constructing != 0);
     }
 
+    // -- From free to live. An odd slot has no object, or is on its last generation.
+
+    /// Runs `construct()`, which is a user's code, with no lock held.
+    GENREG_INLINE static void run_constructor(auto& inside, bool for_pending_lease, auto construct) {
+        inside->inert -= for_pending_lease;
+        ++inside->constructing;
+        inside.unlock();
+        const at_exit relock([&]() GENREG_INLINE_LAMBDA {
+            inside.lock();
+            --inside->constructing;
+            inside->inert += for_pending_lease;
+        });
+        construct();
+    }
     GENREG_INLINE void count_identity(auto& inside, bool has_object, bool last_generation) noexcept {
-        if (!has_object) ++inside->inert, ++odd_;
+        inside->inert += !has_object;
+        if (!has_object) ++odd_;
         if (last_generation) [[unlikely]]
             ++odd_;
     }
-    void count_emplaced(auto& inside, bool ended) noexcept {
+    GENREG_INLINE void count_emplaced(auto& inside, bool ended) noexcept {
         --odd_;
-        if (ended) ++inside->inert, ++inside->extra_waiting;
+        if (ended) ++inside->extra_waiting;
+        else --inside->inert;
     }
+    GENREG_INLINE static void count_recycled(auto& inside) noexcept { --inside->inert; }
 
     // -- Holds. `what` is 1 or `kept`.
 
@@ -1106,22 +1154,26 @@ public:
     GENREG_INLINE bool let_go(auto& inside, std::uint32_t slot, std::uint32_t what, bool ended) noexcept {
         std::uint32_t& holds = inside.holds(slot);
         holds = (holds - what) & ~unpinned;
-        if (holds == kept && ended) return holds |= unpinned, true;
-        if (what == kept && ended) ++inside->extra_waiting; // it was idle
-        if (holds != 0) return false;
-        --inside->held;
-        if (ended) --inside->inert, --inside->extra_waiting, inside.push_dying(slot);
-        return false;
+        inside->held -= holds == 0;
+        if (!ended) return false;
+        if (what == kept) ++inside->extra_waiting; // it was idle
+        if (holds == kept) holds |= unpinned;
+        if (holds == 0) {
+            --inside->inert;
+            --inside->extra_waiting;
+            inside.push_dying(slot);
+        }
+        return (holds & unpinned) != 0;
     }
 
-    // -- From the end of an identity to the dying list. An odd slot has no object, or is on its last generation.
+    // -- From the end of an identity to the dying list.
 
     GENREG_INLINE void end(auto& inside, std::uint32_t slot, bool odd, auto& objects) noexcept {
         if (odd || (Threading::concurrent ? inside.holds(slot) : inside->held) != 0) [[unlikely]] {
             if (!stays_held(inside, slot, objects)) inside.push_dying(slot);
         } else if (Fenced || deleters_.held_here()) {
             inside.push_dying(slot);
-        } else [[likely]] { // it would be the whole dying list
+        } else [[likely]] { // the shortcut
             ++inside->inert;
             deleters_.lock();
             objects.destroy(slot);
@@ -1202,8 +1254,13 @@ private:
     GENREG_INLINE bool stays_held(auto& inside, std::uint32_t slot, auto& objects) noexcept {
         const std::uint32_t holds = inside.holds(slot);
         const bool has_object = objects.has_object(slot);
-        if (holds != 0 && has_object) ++inside->inert, inside->extra_waiting += (holds & kept) == 0;
-        if (holds == 0 && !has_object) --inside->inert, --inside->extra_waiting;
+        if (holds != 0 && has_object) {
+            ++inside->inert;
+            inside->extra_waiting += (holds & kept) == 0;
+        } else if (holds == 0 && !has_object) {
+            --inside->inert;
+            --inside->extra_waiting;
+        }
         return holds != 0;
     }
 
@@ -1216,17 +1273,19 @@ private:
             lanes_.free_oldest(count, far_count, prefetch, [&](std::uint32_t slot) {
                 const bool has_object = objects.has_object(slot), spent = objects.is_spent(slot);
                 if (has_object) objects.destroy(slot);
-                else --destroyed, --odd_;
-                if (spent) --odd_;
                 if (has_object && !spent) return true;
                 auto&& inside = enter(slot);
+                odd_ -= std::size_t{!has_object} + spent;
+                destroyed -= !has_object;
                 inside->extra_waiting += !has_object;
                 objects.mark_vacated(slot);
                 return !spent;
             });
         } else if (objects.runs_code()) {
-            lanes_.free_oldest(count, far_count, prefetch,
-                               [&](std::uint32_t slot) { return objects.destroy(slot), true; });
+            lanes_.free_oldest(count, far_count, prefetch, [&](std::uint32_t slot) {
+                objects.destroy(slot);
+                return true;
+            });
         } else {
             lanes_.free_oldest(count);
         }
@@ -1402,13 +1461,29 @@ public:
     }
 
     [[nodiscard]] GENREG_INLINE auto lease_of(std::uint32_t slot, word state) const noexcept {
-        const std::uint64_t bits = table.bits_of(slot, state);
-        GENREG_ASSUME(bits <= ~0ULL >> (64 - Traits::layout::total_bits));
-        return lease<T, typename Traits::layout>::from_bits(bits);
+        lease<T, typename Traits::layout> made;
+        made.bits_ = static_cast<typename Traits::layout::bits_type>(table.bits_of(slot, state));
+        return made;
     }
     [[nodiscard]] auto lease_of(std::uint32_t slot) const noexcept { return lease_of(slot, table.get(slot)); }
 
     [[nodiscard]] std::size_t size(auto& all) const noexcept { return pipeline.live(all, table.count()); }
+    [[nodiscard]] registry_stats stats(auto& all, std::size_t queued, std::size_t ignored_collects) const noexcept {
+        const std::size_t ever_taken = table.count() - all.never_taken(), occupied = table.count() - all.free_count();
+        const std::size_t capacity = max_slots != slot_limit ? max_slots : table.capacity();
+        return {queued, pipeline.waiting(all), all.retired_count(), ever_taken, ignored_collects, occupied, capacity};
+    }
+    /// Calls `fetch(address)` for the cache lines of a slot's word and object.
+    GENREG_INLINE void for_each_line(std::size_t slot, auto fetch) const noexcept {
+        fetch(table.address_of(slot));
+        store.for_each_line(slot, fetch);
+    }
+    template <int CacheLevel> GENREG_INLINE void prefetch_to_resolve(std::uint64_t bits) const noexcept {
+        if (table.slot_of(bits) >= table.count()) [[unlikely]]
+            return;
+        const auto fetch = [](const void* line) GENREG_INLINE_LAMBDA { GENREG_PREFETCH(line, CacheLevel); };
+        for_each_line(static_cast<std::size_t>(table.slot_of(bits)), fetch);
+    }
 
     // -- From free to live.
 
@@ -1422,14 +1497,14 @@ public:
         if (!MustSucceed && next.place == nullptr) return {};
         const std::uint32_t slot = next.slot;
         if constexpr (table_type::has_object(Flags)) {
-            inside.prefetch_free([this](std::uint32_t later, auto fetch) GENREG_INLINE_LAMBDA {
-                fetch(table.address_of(later));
-                store.for_each_line(later, fetch);
+            inside.prefetch_free([&](std::uint32_t later, auto fetch)
+                                     GENREG_INLINE_LAMBDA { for_each_line(later, fetch); });
+            bool filled = false;
+            const at_exit undo([&]() GENREG_INLINE_LAMBDA {
+                if (!filled) inside.push_free(slot);
             });
-            bool made = false;
-            const at_exit undo([&]() GENREG_INLINE_LAMBDA { made ? void() : inside.push_free(slot); });
-            construct(inside, next.place, source);
-            made = true;
+            pipeline.run_constructor(inside, false, [&]() GENREG_INLINE_LAMBDA { source(next.place); });
+            filled = true;
         } else if constexpr ((Flags & transient) != 0) {
             store.external(slot) = source;
         }
@@ -1459,13 +1534,8 @@ public:
         });
         if (!store.has_page(slot)) [[unlikely]]
             with_all(inside, [this, slot](auto& /*all*/) { store.provide_page(slot); });
-        {
-            --inside->inert; // it counts as a constructor meanwhile
-            bool made = false;
-            const at_exit undo([&]() GENREG_INLINE_LAMBDA { inside->inert += !made; });
-            construct(inside, store.prepare_place(slot), source);
-            made = true;
-        }
+        void* const place = store.prepare_place(slot);
+        pipeline.run_constructor(inside, true, [&]() GENREG_INLINE_LAMBDA { source(place); });
         table.change(slot, 0, no_object);
         pipeline.count_emplaced(inside, has_ended(slot));
         if constexpr (observed) observer.on_made(lease_of(slot), object(slot));
@@ -1516,6 +1586,18 @@ public:
             if ((all.holds(slot) & pipeline_type::kept) != 0) stop_keeping(all, slot);
         ++clears;
     }
+
+    // -- Holds.
+
+    GENREG_INLINE void pin(auto& inside, std::uint32_t slot) noexcept {
+        pipeline.hold(inside, slot, 1);
+        observer.note_pins(slot, 1);
+    }
+    GENREG_INLINE void unpin(std::uint32_t slot, auto if_now_idle) noexcept {
+        auto&& inside = pipeline.enter(slot);
+        observer.note_pins(slot, -1);
+        if (let_go(inside, slot, 1)) if_now_idle();
+    }
     void stop_keeping(auto& inside, std::uint32_t slot) noexcept {
         observer.note_kept(slot, false);
         let_go(inside, slot, pipeline_type::kept);
@@ -1549,11 +1631,39 @@ public:
         table.change(slot, is_spent(slot) ? no_object : 0, is_spent(slot) ? 0 : no_object);
     }
 
+    // -- Sweeps.
+
+    void check_sweep(const char* call) noexcept {
+        if (pipeline.in_callback())
+            detail::fail<void>(call, " was called while a constructor, deleter or destructor was running");
+        observer.note_sweep();
+    }
+    [[nodiscard]] decltype(auto) begin_sweep(const char* call) noexcept {
+        check_sweep(call);
+        return pipeline.enter_all();
+    }
+    /// Calls `then()` at a moment when nothing is left, and everything is locked.
+    void destroy_everything(const char* call, auto... then) noexcept {
+        for (;; pipeline.collect_all(*this)) {
+            auto&& all = begin_sweep(call);
+            if (pipeline.constructing(all) != 0)
+                detail::fail<void>(call, " was called while a constructor was running on another thread");
+            end_everything(all, ended_by::begin_epoch);
+            if (all.dying_count() != 0) continue;
+            if (const std::size_t count = pipeline.held(all); count != 0)
+                detail::fail<void>(call, " needs every pin to have ended; objects still pinned: ", count);
+            (then(), ...);
+            return;
+        }
+    }
+
     // -- Memory. The allocator is only ever called with everything locked.
 
     void reserve(std::size_t count) {
         [[maybe_unused]] auto&& all = pipeline.enter_all();
-        if (count > table.capacity()) grow_to(count);
+        const std::size_t doubled =
+            threading::concurrent ? smaller(table.capacity() * 2, max_slots) : 0; // see `buffer`
+        if (count > table.capacity()) grow_to(larger(count, doubled));
         for (std::size_t slot = 0; slot != count; ++slot) store.provide_page(slot);
     }
     void shrink_to_fit() noexcept {
@@ -1602,15 +1712,6 @@ public:
 
 private:
     [[nodiscard]] const T& object(std::uint32_t slot) const noexcept { return *store.at(slot); }
-    GENREG_INLINE void construct(auto& inside, void* place, auto source) {
-        ++inside->constructing;
-        inside.unlock();
-        const at_exit relock([&]() GENREG_INLINE_LAMBDA {
-            inside.lock();
-            --inside->constructing;
-        });
-        source(place);
-    }
 
     struct taken {
         void* place; // null if the registry is full
@@ -1681,16 +1782,25 @@ template <class Threading> struct frame_clock {
     }
     /// What `collect(id)` may destroy up to.
     std::uint64_t accept_completed(std::uint64_t id) noexcept {
-        if (id > frame) return ++ignored_collects, 0;
+        ignored_collects += id > frame;
+        if (id > frame) return 0;
         if (id > completed) completed = id;
         return id == frame && id != 0 ? every_frame : id;
     }
-    void restart() noexcept { frame = 0, first = 0, completed = 0, last_unpin = 0, begun = false; }
+    void note_unpin() noexcept {
+        last_unpin = std::uint64_t{frame};
+        ++unpins;
+    }
+    void restart() noexcept {
+        for (id_type* const each : {&frame, &completed, &first, &last_unpin}) *each = 0;
+        begun = false;
+    }
 
     using id_type = typename Threading::template published<std::uint64_t>;
     id_type frame{0}, completed{0};
-    id_type first{0}, last_unpin{0};       // for pools: the frame that frame 0 goes with, and the latest in which
-    typename Threading::counter unpins{0}; // an idle object lost its last pin, and how often one has
+    id_type first{0};                      // for pools: the first frame above 0, which frame 0's work goes with
+    id_type last_unpin{0};                 // the latest frame in which an idle object lost its last pin
+    typename Threading::counter unpins{0}; // and how often one has
     std::size_t ignored_collects = 0;
     bool begun = false;
 };
@@ -1814,9 +1924,9 @@ public:
     generational_registry& operator=(const generational_registry&) = delete;
     /// Destroys every object, without waiting for a fence. Every pin must have ended.
     ~generational_registry() {
-        check_sweep("~generational_registry");
+        parts_.check_sweep("~generational_registry");
         parts_.holders.cut(threading::pause);
-        destroy_everything("~generational_registry");
+        parts_.destroy_everything("~generational_registry");
     }
 
     // -- Making things. A full registry is std::length_error, or a null handle from the try_ forms, which
@@ -1935,17 +2045,20 @@ public:
 
     /// Ends every queued identity that still matches, then destroys in queue order.
     drain_result drain() noexcept {
-        auto&& all = begin_sweep("drain");
+        auto&& all = parts_.begin_sweep("drain");
         return drain_queue(all);
     }
 
     /// Drains, ends the old frame's transients (newest first) and views, and moves to frame `id`. Ids rise
     /// strictly and are below 2^63; any other is std::invalid_argument, except that an epoch may open with 0.
     frame_result begin_frame(std::uint64_t id) {
-        auto&& all = begin_sweep("begin_frame");
+        auto&& all = parts_.begin_sweep("begin_frame");
         prepare_frame(id);
         frame_result total;
-        if (id == 0) return clock_.advance(0), total;
+        if (id == 0) {
+            clock_.advance(0);
+            return total;
+        }
         do {
             const drain_result drained = drain_queue(all);
             total.released += drained.released;
@@ -1969,20 +2082,20 @@ public:
     std::size_t collect(std::uint64_t completed) noexcept
         requires detail::only_on_a_fenced_registry<Traits>
     {
-        check_sweep("collect");
+        parts_.check_sweep("collect");
         return parts_.pipeline.collect([&] { return clock_.accept_completed(completed); }, parts_);
     }
     /// Destroys everything that waits and is not held. The device must be idle.
     std::size_t collect_all() noexcept
         requires detail::only_on_a_fenced_registry<Traits>
     {
-        check_sweep("collect_all");
+        parts_.check_sweep("collect_all");
         return parts_.pipeline.collect_all(parts_);
     }
 
     /// Releases everything, and takes the pools' objects. Old handles stay dead, and the memory is kept.
     void clear() noexcept {
-        auto&& all = begin_sweep("clear");
+        auto&& all = parts_.begin_sweep("clear");
         do parts_.end_everything(all, ended_by::clear);
         while (destroy_unless_fenced()); // the deleters may have made more
     }
@@ -2013,12 +2126,7 @@ public:
     [[nodiscard]] std::uint32_t epoch() const noexcept { return parts_.table.epoch(); }
     [[nodiscard]] registry_stats stats() const noexcept {
         auto&& all = parts_.pipeline.enter_all();
-        const std::size_t count = parts_.table.count(), taken = count - all.never_taken();
-        const std::size_t capacity =
-            parts_.max_slots != lifecycle::slot_limit ? parts_.max_slots : parts_.table.capacity();
-        return {queue_.size(), parts_.pipeline.waiting(all), all.retired_count(),
-                taken,         clock_.ignored_collects,      count - all.free_count(),
-                capacity};
+        return parts_.stats(all, queue_.size(), clock_.ignored_collects);
     }
     [[nodiscard]] typename Traits::observer& observer() noexcept { return parts_.observer; }
     [[nodiscard]] const typename Traits::observer& observer() const noexcept { return parts_.observer; }
@@ -2085,13 +2193,8 @@ private:
         using walker = detail::list_walker;
         std::size_t rejected = 0;
         const auto prefetch = [&](auto level, auto&& item) GENREG_INLINE_LAMBDA {
-            const std::uint64_t slot = parts_.table.slot_of(as_handle(walker::project(projection, item)).bits_);
-            if (slot >= parts_.table.count()) [[unlikely]]
-                return;
-            const auto fetch = [](const void* line)
-                                   GENREG_INLINE_LAMBDA { GENREG_PREFETCH(line, decltype(level)::value); };
-            fetch(parts_.table.address_of(static_cast<std::size_t>(slot)));
-            parts_.store.for_each_line(static_cast<std::size_t>(slot), fetch);
+            parts_.template prefetch_to_resolve<decltype(level)::value>(
+                as_handle(walker::project(projection, item)).bits_);
         };
         walker::walk(items, parts_.table.count(), sizeof(T), prefetch, [&](auto&& item) {
             if (const auto found = look_up<Object>(as_handle(walker::project(projection, item)), at))
@@ -2108,18 +2211,14 @@ private:
         if (found) {
             auto&& inside = parts_.pipeline.enter(handle.slot());
             if (threading::concurrent) found = look_up<T, true>(handle); // now no release can come between
-            if (found) parts_.pipeline.hold(inside, handle.slot(), 1), parts_.observer.note_pins(handle.slot(), 1);
+            if (found) parts_.pin(inside, handle.slot());
         }
         if (!found) reject(handle, found.status(), "pin", at);
         return pinned<T>(found, parts_.holders.to, handle.slot());
     }
     static void unpin(void* registry, std::uint32_t slot) noexcept {
         auto& self = *static_cast<generational_registry*>(registry);
-        auto&& inside = self.parts_.pipeline.enter(slot);
-        self.parts_.observer.note_pins(slot, -1);
-        if (!self.parts_.let_go(inside, slot, 1)) return;
-        self.clock_.last_unpin = self.frame();
-        ++self.clock_.unpins;
+        self.parts_.unpin(slot, [&] { self.clock_.note_unpin(); });
     }
 
     // -- Releasing.
@@ -2148,15 +2247,6 @@ private:
 
     // -- Sweeping.
 
-    void check_sweep(const char* call) noexcept {
-        if (parts_.pipeline.in_callback())
-            detail::fail<void>(call, " was called while a constructor, deleter or destructor was running");
-        parts_.observer.note_sweep();
-    }
-    [[nodiscard]] decltype(auto) begin_sweep(const char* call) noexcept {
-        check_sweep(call);
-        return parts_.pipeline.enter_all();
-    }
     /// Whether any deleter ran.
     bool destroy_unless_fenced() noexcept { return parts_.pipeline.destroy_unless_fenced(parts_) != 0; }
 
@@ -2179,23 +2269,10 @@ private:
         if (parts_.table.count() != 0) parts_.pipeline.prepare_frame();
     }
 
-    /// Calls `then()` at a moment when nothing is left, and everything is locked.
-    void destroy_everything(const char* call, auto... then) noexcept {
-        for (;; parts_.pipeline.collect_all(parts_)) {
-            auto&& all = begin_sweep(call);
-            if (parts_.pipeline.constructing(all) != 0)
-                detail::fail<void>(call, " was called while a constructor was running on another thread");
-            parts_.end_everything(all, ended_by::begin_epoch);
-            if (all.dying_count() != 0) continue;
-            if (const std::size_t count = parts_.pipeline.held(all); count != 0)
-                detail::fail<void>(call, " needs every pin to have ended; objects still pinned: ", count);
-            queue_.consume([](const key* /*dropped*/, const key* /*last*/) {});
-            return (then(), ...);
-        }
-    }
     void restart(const std::optional<std::uint32_t>& epoch) noexcept {
-        destroy_everything("begin_epoch", [&] {
+        parts_.destroy_everything("begin_epoch", [&] {
             parts_.table.set_epoch(epoch_.renew(epoch));
+            queue_.consume([](const key* /*dropped*/, const key* /*last*/) {});
             clock_.restart();
             parts_.observer.on_frame(frame());
         });

@@ -1,14 +1,24 @@
 """GDB pretty-printers for genreg. In GDB, or in .gdbinit: source include/genreg/genreg_gdb.py"""
 
+import re
+
 import gdb
 import gdb.printing
 
+ENDED, NO_OBJECT = 2, 4  # flags of slot_table
+
+
+def widths(layout):
+    """Slot and generation bits. They are read from the name, as a compiler may leave template arguments out."""
+    layout = layout.strip_typedefs()
+    found = re.match(r"genreg::handle_layout<(\d+)\D+(\d+)", layout.name)
+    if found:
+        return int(found[1]), int(found[2])
+    return next(filter(None, (widths(each.type) for each in layout.fields() if each.is_base_class)), None)
+
 
 def parts(handle):
-    layout = handle.type.strip_typedefs().template_argument(1).strip_typedefs()
-    # The name is there even where the compiler left the layout's template arguments out.
-    widths = layout.name[layout.name.index("<") + 1 : layout.name.rindex(">")].split(",")
-    slot_bits, generation_bits, _ = (int(width.strip().rstrip("uU")) for width in widths)
+    slot_bits, generation_bits = widths(handle.type.strip_typedefs().template_argument(1))
     bits = int(handle["bits_"])
     generation = bits & ((1 << generation_bits) - 1)
     slot = (bits >> generation_bits) & ((1 << slot_bits) - 1)
@@ -17,10 +27,9 @@ def parts(handle):
 
 def plain(value):
     """A member's value, which a concurrent registry keeps inside an atomic."""
-    kind = value.type.strip_typedefs()
-    if kind.code != gdb.TYPE_CODE_STRUCT:
-        return value
-    return value.address.cast(kind.template_argument(0).pointer()).dereference()
+    while value.type.strip_typedefs().code == gdb.TYPE_CODE_STRUCT:
+        value = value[next(each for each in value.type.strip_typedefs().fields() if hasattr(each, "bitpos"))]
+    return value
 
 
 class Printer:
@@ -52,18 +61,32 @@ class ResultPrinter(Printer):
 
 class RegistryPrinter(Printer):
     def to_string(self):
-        registry, lists = self.value, self.value["lists_"]
-        slots = int(plain(registry["states_"]["count_"]))
-        free, dying = int(lists["end_"] - lists["top_"]), int(lists["newest_end_"] - lists["oldest_"])
-        others = sum(int(registry[name]) for name in ["retired_", "hollow_live_", "constructing_", "destroying_"])
-        live = slots - free - dying - others + int(registry["emplacing_"])
-        waiting = dying - int(registry["hollow_dying_"])
-        return f"registry in frame {int(plain(registry['frame_']))}: {live} live, {waiting} waiting, {slots} slots"
+        table, lanes = self.value["parts_"]["table"], self.value["parts_"]["pipeline"]["lanes_"]
+        count = int(plain(table["count_"]))
+        if any(each.name == "dying_" for each in lanes.type.strip_typedefs().fields()):
+            used = [lanes["lanes_"][index] for index in range(int(plain(lanes["used_"])))]
+            count_taken = count - sum(int(each["new_end"]) - int(each["new_first"]) for each in used)
+            lists, waiting = lanes["dying_"], sum(int(each["ended_count"]) + int(each["extra_waiting"]) for each in used)
+        else:
+            count_taken, lists, waiting = count, lanes, int(lanes["extra_waiting"])
+        waiting = (waiting + int(lists["newest_end_"] - lists["oldest_"])) % 2**32
+        frame = int(plain(self.value["clock_"]["frame"]))
+        return f"registry in frame {frame}: {self.live(table, count)} live, {waiting} waiting, {count_taken} slots"
+
+    @staticmethod
+    def live(table, count):
+        """Counted from the slots' words."""
+        if count == 0:
+            return 0
+        words = plain(table["words_"]["data_"])
+        size = words.type.strip_typedefs().target().sizeof
+        memory = gdb.selected_inferior().read_memory(int(words), count * size)
+        return sum(1 for word in memoryview(bytes(memory)).cast("I" if size == 4 else "Q") if not word & (ENDED | NO_OBJECT))
 
 
 printers = gdb.printing.RegexpCollectionPrettyPrinter("genreg")
 printers.add_printer("lease", r"^genreg::lease<.*>$", LeasePrinter)
 printers.add_printer("frame_handle", r"^genreg::frame_handle<.*>$", FrameHandlePrinter)
-printers.add_printer("resolve_result", r"^genreg::resolve_result<.*>$", ResultPrinter)
-printers.add_printer("registry", r"^genreg::generational_registry<(?!.*>::lease_range).*>$", RegistryPrinter)
+printers.add_printer("resolve_result", r"^genreg::(resolve_result|pinned)<.*>$", ResultPrinter)
+printers.add_printer("registry", r"^genreg::generational_registry<.*>$", RegistryPrinter)
 gdb.printing.register_pretty_printer(gdb.current_objfile(), printers, replace=True)

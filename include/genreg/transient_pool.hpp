@@ -113,12 +113,9 @@ private:
             return detail::out_of_line([this, &from, state] { set_aside(from, state); }), false;
         top = next->next;
         next->last_frame = handle.frame();
-        if (!already_taken) take(*next);
+        next->last_turn = turn_;
+        if (!already_taken) taken_.emplace_back() = next; // there is room
         return true;
-    }
-    void take(object& used) noexcept {
-        used.last_turn = turn_;
-        taken_.emplace_back() = &used; // there is room
     }
     void set_aside(shelf& from, kept_state state) noexcept {
         const bool already_taken = from.released != nullptr;
@@ -171,8 +168,8 @@ private:
         object& made = objects_.provide(handle.slot());
         shelf& entry = shelves_.provide(description);
         entered = true;
-        made = {&entry, nullptr, handle.slot(), handle.frame()};
-        take(made);
+        made = {&entry, nullptr, handle.slot(), handle.frame(), turn_};
+        taken_.push_back(&made);
         ++made.home->count;
         ++size_;
         remember(entry);

@@ -110,7 +110,7 @@ struct door {
         const kept_state state = state_of(parts, inside, slot, clears_then);
         if (state != kept_state::idle) [[unlikely]]
             return state;
-        --inside->inert;
+        parts.pipeline.count_recycled(inside);
         handle = registry.transient_of(parts.template publish<Registry::table::transient>(inside, slot));
         parts.observer.note_kept(slot, true);
         return state;

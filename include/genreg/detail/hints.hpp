@@ -2,6 +2,8 @@
 #ifndef GENREG_DETAIL_HINTS_HPP
 #define GENREG_DETAIL_HINTS_HPP
 
+#include "../generational_registry.hpp"
+
 // For the steps of a hot call. Left to itself, g++ passes their results through memory, and stalls on reading them.
 #if defined(__GNUC__) || defined(__clang__)
 #define GENREG_HOT [[gnu::always_inline]] inline

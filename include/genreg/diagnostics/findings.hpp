@@ -120,9 +120,9 @@ inline void find_piles(report& whole, const pace& seen) {
                                   counted(stats.queued, "deferred release") + " queued, and not drained",
                                   "call drain or begin_frame on this registry."});
 
-    if (stats.retired != 0 && stats.retired * 10 >= stats.slots)
+    if (stats.retired != 0 && stats.retired * 10 >= stats.slots_taken())
         whole.findings.push_back({finding_kind::retired_slots,
-                                  decimal_text(stats.retired) + " of " + counted(stats.slots, "slot") +
+                                  decimal_text(stats.retired) + " of " + counted(stats.slots_taken(), "slot") +
                                       " retired, with their generations spent",
                                   "the layout needs more generation bits for this rate of reuse."});
 }

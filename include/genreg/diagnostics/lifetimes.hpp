@@ -76,7 +76,7 @@ public:
         draw_heading();
         std::vector<std::uint32_t> rows = choose_slots();
         const std::size_t shown = rows.size();
-        if (!refusals_of(no_slot).empty()) rows.push_back(no_slot);
+        if (!refusals_of(no_slot).empty()) rows.emplace_back() = no_slot;
         for (const std::uint32_t slot : rows) draw_row(slot);
         const std::size_t unmarked = refusals_.size() - marked_;
         svg_.text(margin, y_ + 18,
@@ -150,7 +150,7 @@ private:
         std::stable_sort(chosen.begin(), chosen.end(),
                          [&](std::uint32_t a, std::uint32_t b) { return weights[a] > weights[b]; });
         chosen.resize(smaller(chosen.size(), most_rows));
-        std::sort(chosen.begin(), chosen.end());
+        std::stable_sort(chosen.begin(), chosen.end()); // std::sort brings a GNU unique symbol
         return chosen;
     }
 

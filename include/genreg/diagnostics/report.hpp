@@ -2,6 +2,8 @@
 #ifndef GENREG_DIAGNOSTICS_REPORT_HPP
 #define GENREG_DIAGNOSTICS_REPORT_HPP
 
+#include "../generational_registry.hpp"
+
 #include "../printing.hpp"
 #include "text.hpp"
 

@@ -29,6 +29,8 @@ template <class Registry> std::size_t use(std::string_view mistake) {
     sum += textures.drain().released + (textures.resolve(leases[1]) ? 100 : 0);
     if constexpr (requires { textures.collect(7); }) textures.collect(7), textures.collect_all();
     textures.clear();
+    textures.reserve(8);
+    textures.shrink_to_fit();
     textures.begin_epoch();
     return sum + textures.size() + textures.stats().waiting;
 }

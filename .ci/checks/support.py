@@ -6,7 +6,7 @@ import tempfile
 import unittest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-PROGRAMS = ROOT / "tests/checks/programs"
+PROGRAMS = ROOT / ".ci/checks/programs"
 CORE = ROOT / "include/genreg/generational_registry.hpp"
 COMPILERS = ["g++", "clang++-19"]
 STRICT = "-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast -Wundef -Werror".split()
@@ -17,6 +17,14 @@ def attempt(*command, **options):
     return subprocess.run(
         [str(part) for part in command],
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=300, check=False, **options)
+
+
+def tool(name):
+    """What .ci/run has installed from conda-forge."""
+    path = ROOT / "build/tools" / name
+    if not path.is_dir():
+        raise unittest.SkipTest(f"{path} is missing; .ci/run installs it with micromamba")
+    return path
 
 
 class Check(unittest.TestCase):

@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 
-from support import ROOT, Check
+from support import ROOT, Check, tool
 
 QUICK_START = ROOT / "examples/quick_start.cpp"
 VERSION = re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), flags=re.M)[1]
@@ -48,6 +48,28 @@ class Packaging(Check):
                                   "target_link_libraries(engine PRIVATE genreg::genreg)" + NOTHING_ELSE)
         self.output_of("cmake", "--install", build, "--prefix", self.scratch / "installed")
         self.assertFalse((self.scratch / "installed").exists())
+
+    def test_a_parent_that_exports_a_static_library_installs_genreg_beside_its_own_licence(self):
+        self.write("engine/LICENSE", "the engine's licence")
+        build = self.build_engine(f"""include(GNUInstallDirs)
+            install(FILES LICENSE TYPE DOC)
+            add_subdirectory("{ROOT}" genreg)
+            add_library(core STATIC "{QUICK_START}")
+            target_link_libraries(core PUBLIC genreg::genreg)
+            target_link_libraries(engine PRIVATE genreg::genreg)
+            install(TARGETS core EXPORT engine)
+            install(EXPORT engine DESTINATION lib/cmake/engine)""", "-DGENREG_INSTALL=ON")
+        self.output_of("cmake", "--install", build, "--prefix", self.scratch / "installed")
+        self.assertEqual((self.scratch / "installed/share/doc/engine/LICENSE").read_text(), "the engine's licence")
+        self.assertIn("MIT", (self.scratch / "installed/share/doc/genreg/LICENSE").read_text())
+
+    def test_conan_create_and_a_consumer(self):
+        conan, environment = tool("conan") / "bin/conan", {**os.environ, "CONAN_HOME": str(self.scratch / "conan")}
+        self.output_of(conan, "profile", "detect", env=environment)
+        output = self.output_of(conan, "create", ROOT / "cmake/conan", "--no-remote", "-s", "compiler.cppstd=20",
+                                "-c", f"tools.cmake.cmake_layout:test_folder={self.scratch}/consumer", env=environment)
+        self.assertIn(f"genreg/{VERSION}: Package", output)
+        self.assertIn("wrong_frame", output)
 
     def test_the_readmes_fetchcontent_block(self):
         origin = self.scratch / "origin"

@@ -3,6 +3,7 @@
 
 namespace {
 void stop_here() {}
+struct own_layout : genreg::handle_layout<16, 12, 4> {};
 } // namespace
 
 int main() {
@@ -10,6 +11,8 @@ int main() {
     genreg::generational_registry<int> numbers({.epoch = 5U});
     shared.release(shared.acquire(1));
     shared.begin_frame(9);
+    const auto held = shared.pin(shared.acquire(8));
+    [[maybe_unused]] const auto derived = genreg::lease<int, own_layout>::from_parts(300, 2, 3);
     numbers.begin_frame(41);
     [[maybe_unused]] const auto transient = numbers.create(7);
     const auto kept = numbers.acquire(42);

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer CXX)
+find_package(genreg REQUIRED)
+add_executable(consumer ../../../examples/quick_start.cpp)
+target_link_libraries(consumer PRIVATE genreg::genreg)
