@@ -20,21 +20,33 @@ function(genreg_test_program name)
   genreg_program(${name} ${ARGN} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/support/target.cpp)
   target_compile_definitions(${name} PRIVATE GENREG_CATCH_VERSION=${Catch2_VERSION_MAJOR})
   target_link_libraries(${name} PRIVATE catch_main $<TARGET_NAME_IF_EXISTS:Threads::Threads>)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-genreg_test_program(genreg_tests
-  00_founding_scenarios.cpp
-  handles.cpp resolve.cpp resolve_each.cpp release.cpp frames.cpp slots.cpp leases.cpp reentry.cpp
-  fences.cpp gpu_lifetimes.cpp epochs.cpp imports.cpp pending.cpp pins.cpp unique_lease.cpp
-  transient_pool.cpp timeline.cpp registry_group.cpp side_table.cpp
+# Files that instantiate the same registries are compiled as one, which halves the time of a build.
+function(compiled_together group)
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+  set(${group} ${ARGN} PARENT_SCOPE)
+endfunction()
+
+compiled_together(core
+  resolve.cpp resolve_each.cpp release.cpp frames.cpp slots.cpp leases.cpp reentry.cpp
+  fences.cpp epochs.cpp imports.cpp pending.cpp pins.cpp unique_lease.cpp render_graph.cpp)
+compiled_together(memory gpu_lifetimes.cpp memory.cpp failures.cpp awkward_types.cpp)
+compiled_together(layer transient_pool.cpp timeline.cpp side_table.cpp)
+compiled_together(diagnostics
   diagnostics/rejections.cpp diagnostics/findings.cpp diagnostics/text.cpp diagnostics/lifetimes.cpp
-  observer.cpp memory.cpp failures.cpp awkward_types.cpp render_graph.cpp
-  model/random.cpp model/random_layer.cpp model/exhaustive.cpp
-  manual/guide.cpp manual/engine.cpp manual/recipes.cpp support/heap.cpp)
+  observer.cpp registry_group.cpp)
+compiled_together(model model/random.cpp model/random_layer.cpp model/exhaustive.cpp)
+compiled_together(manual manual/guide.cpp manual/engine.cpp manual/recipes.cpp)
+compiled_together(threads threads/races.cpp threads/lanes.cpp threads/sweeps.cpp threads/layer.cpp)
+
+genreg_test_program(genreg_tests
+  00_founding_scenarios.cpp handles.cpp ${core} ${memory} ${layer} ${diagnostics} ${model} ${manual} support/heap.cpp)
 
 # A program of its own, so that a ThreadSanitizer build need compile nothing else.
-genreg_test_program(genreg_thread_tests threads/races.cpp threads/lanes.cpp threads/sweeps.cpp threads/layer.cpp)
+genreg_test_program(genreg_thread_tests ${threads})
 
 if(WIN32)
   add_subdirectory(windows)

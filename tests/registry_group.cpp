@@ -103,8 +103,9 @@ TEST_CASE("after settle, the live leases are only the real leaks") {
         if (index % 2 == 0) materials.release(owner);
         else materials.defer_release(owner);
     }
+    static_cast<void>(materials.create(material{{textures, textures.acquire(0)}}));
     genreg::set_name(textures, textures.acquire(0), "forgotten");
-    CHECK(genreg::diagnose(textures).live_leases.size() == 40);
+    CHECK(genreg::diagnose(textures).live_leases.size() == 41);
 
     resources.settle();
     const genreg::report report = genreg::diagnose(textures);

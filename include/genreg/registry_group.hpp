@@ -60,11 +60,14 @@ public:
             destroyed += more;
         }
     }
-    /// For an idle device: `collect_all`, and what the queues hold too. A lease that is live after this has an
+    /// For shutdown: `collect_all`, and also drains and ends the transients. A lease that is live after this has an
     /// owner that is live, or is a leak.
     void settle() noexcept {
-        do collect_all();
-        while (drain().released != 0);
+        for (std::size_t ended = 1; ended != 0;) {
+            collect_all();
+            ended = drain().released;
+            for (const auto& each : registries_) ended += each->end_transients();
+        }
     }
     void clear() noexcept {
         for (const auto& each : registries_) each->clear();
@@ -89,6 +92,7 @@ private:
         virtual drain_result drain() noexcept = 0;
         virtual std::size_t collect(std::uint64_t completed) noexcept = 0;
         virtual std::size_t collect_all() noexcept = 0;
+        virtual std::size_t end_transients() noexcept = 0;
         virtual void clear() noexcept = 0;
         virtual void begin_epoch() noexcept = 0;
         [[nodiscard]] virtual std::uint64_t frame() const noexcept = 0;
@@ -106,6 +110,7 @@ private:
             if constexpr (Traits::fenced) return registry.collect_all();
             else return 0;
         }
+        std::size_t end_transients() noexcept override { return detail::door::end_transients(registry); }
         void clear() noexcept override { registry.clear(); }
         void begin_epoch() noexcept override { registry.begin_epoch(); }
         [[nodiscard]] std::uint64_t frame() const noexcept override { return registry.frame(); }

@@ -81,7 +81,7 @@ public:
         script_.clear();
         shelves_.erase_if([](const shelf& /*each*/) { return true; });
         calls_ = 0;
-        door::settle(registry_);
+        door::destroy_unless_fenced(registry_);
     }
 
     /// The objects that it keeps, in use or idle.
@@ -226,7 +226,7 @@ private:
             return each.count == 0;
         };
         if (shelves_.erase_if(is_emptied) != 0) std::fill(script_.begin(), script_.end(), nullptr);
-        door::settle(registry_);
+        door::destroy_unless_fenced(registry_);
     }
     void dismiss(object& leaving) noexcept {
         door::stop_keeping(registry_, leaving.slot, clears_);

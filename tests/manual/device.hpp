@@ -3,6 +3,7 @@
 
 #include "../support/engine.hpp"
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -44,6 +45,12 @@ struct device {
         submit_other_transfer();
     }
     void submit_other_transfer() { timeline.submit(next_transfer(), fake_gpu::transfer); }
+
+    void wait_for_transfers() {
+        while_waiting();
+        for (const std::uint64_t last = next_transfer() - 1; completed_transfer() < last;) submit_other_transfer();
+    }
+    std::function<void()> while_waiting = [] {};
 
     void wait_idle() { timeline.wait_idle(); }
     /// Until the wait for idle, a lost device may still be running.

@@ -24,9 +24,7 @@ struct engine {
         device* owner;
         void operator()(texture& unused) const { owner->destroy(unused); }
     };
-    struct traits_with_deleter : genreg::default_traits {
-        using deleter = engine::deleter;
-    };
+    using backend_deleter = deleter;
     using registry = genreg::concurrent_registry<texture, deleter, genreg::diagnosed<>>;
 
     engine() {
@@ -90,6 +88,21 @@ TEST_CASE_METHOD(engine, "recipe: keep a texture for the next frame") {
     CHECK(seen.size() == 3);
     CHECK(textures.status(seen[0]) == resolve_status::wrong_frame);
     CHECK(textures.size() == 1);
+}
+
+TEST_CASE_METHOD(engine, "recipe: a loader thread") {
+#include "recipe_loader.inc"
+    const auto wanted = textures.acquire_pending(), early = textures.acquire_pending(),
+               late = textures.acquire_pending();
+    textures.release(early);
+    for (const auto each : {wanted, early}) on_another_thread([&] { load(each); });
+    gpu.while_waiting = [&] { textures.release(late); };
+    on_another_thread([&] { load(late); });
+    draw_with(wanted);
+    next_frames(4);
+    CHECK(gpu.timeline.alive() == 1);
+    CHECK(gpu.timeline.made() == 3);
+    CHECK(genreg::diagnose(textures).sites.empty());
 }
 
 TEST_CASE_METHOD(engine, "recipe: hot reload") {

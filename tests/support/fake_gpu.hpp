@@ -13,6 +13,9 @@ struct gpu_buffer {
     std::uint64_t id;
 };
 
+inline gpu_buffer buffer_of(gpu_buffer itself) { return itself; }
+gpu_buffer buffer_of(const auto& owner) { return owner.buffer; }
+
 class fake_gpu {
 public:
     enum queue : std::uint8_t { graphics, transfer, compute, cpu }; // the CPU is in order with none of them
@@ -27,7 +30,8 @@ public:
     gpu_buffer make() { return {last_use_.emplace(++made_, uses{}).first->first}; }
     /// Records a command that reads the object in the registry's current frame.
     template <class T, class Traits> void use(const genreg::generational_registry<T, Traits>& registry, auto handle) {
-        if (const auto found = registry.resolve(handle)) use(*found, std::max<std::uint64_t>(registry.frame(), 1));
+        if (const auto found = registry.resolve(handle))
+            use(buffer_of(*found), std::max<std::uint64_t>(registry.frame(), 1));
     }
     void use(gpu_buffer used, std::uint64_t value, queue on = graphics) {
         const auto found = last_use_.find(used.id);

@@ -76,6 +76,14 @@ struct door {
         registry.prepare_frame(id);
     }
 
+    /// As `begin_frame` would, but the frame stays. Returns how many had an object.
+    static std::size_t end_transients(auto& registry) noexcept {
+        auto&& all = registry.parts_.begin_sweep("settle");
+        const std::size_t ended = registry.parts_.end_transients(all, ended_by::clear);
+        registry.destroy_unless_fenced();
+        return ended;
+    }
+
     /// Whether the lease is live or pending, with none of the work of saying why not.
     GENREG_HOT static bool has_identity(const auto& registry, auto lease) noexcept {
         const auto wanted = registry.key_of(lease);
@@ -122,7 +130,7 @@ struct door {
         if (parts.clears == clears_then) parts.stop_keeping(inside, slot);
     }
     /// In a plain registry, destroys what `stop_keeping` left.
-    static void settle(auto& registry) noexcept { registry.destroy_unless_fenced(); }
+    static void destroy_unless_fenced(auto& registry) noexcept { registry.destroy_unless_fenced(); }
 
 private:
     GENREG_HOT static kept_state state_of(auto& parts, auto& inside, std::uint32_t slot,
