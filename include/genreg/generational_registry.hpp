@@ -1142,7 +1142,8 @@ public:
         if (ended) ++inside->extra_waiting;
         else --inside->inert;
     }
-    GENREG_INLINE static void count_recycled(auto& inside) noexcept { --inside->inert; }
+    /// A pool's object gets a new identity, or falls idle.
+    GENREG_INLINE static void count_kept(auto& inside, bool live) noexcept { live ? --inside->inert : ++inside->inert; }
 
     // -- Holds. `what` is 1 or `kept`.
 

@@ -50,27 +50,28 @@ public:
     /// equal description. A recycled object keeps its slot and its contents. If this throws, nothing is lost.
     template <class Make>
     [[nodiscard]] GENREG_HOT frame_handle_type create(const Description& description, Make&& make) {
-        if (registry_.frame() != frame_) [[unlikely]]
-            detail::out_of_line([this] { catch_up(); });
         // A frame usually repeats the last one, so first try what this call asked for then, and spare the hash.
-        if (calls_ < script_.size()) [[likely]] {
-            shelf*& asked_for = script_[calls_];
-            if (asked_for == nullptr || !(asked_for->key == description)) asked_for = shelves_.find(description);
+        if (registry_.frame() == frame_ && next_call_ != script_.data() + script_.size()) [[likely]] {
+            shelf* asked_for = *next_call_;
+            if (asked_for == nullptr || !(asked_for->key == description))
+                *next_call_ = asked_for = shelves_.find(description);
             frame_handle_type handle;
-            if (asked_for != nullptr && recycle(*asked_for, handle)) [[likely]]
-                return ++calls_, handle;
+            if (asked_for != nullptr && recycle(*asked_for, handle) == kept_state::idle) [[likely]] {
+                ++next_call_;
+                return handle;
+            }
         }
-        return detail::out_of_line<frame_handle_type>(
-            [this, &description, &make] { return search_or_make(description, make); });
+        return search_or_make(description, make);
     }
 
     /// As the registry's `release`. With `in_queue_order`, the object may serve again at once.
     GENREG_HOT release_result release(frame_handle_type handle, call_site site = call_site::here()) noexcept {
-        const release_result result = registry_.release(handle, site);
-        if (!result || when_ != reuse::in_queue_order || door::clears(registry_) != clears_) return result;
-        if (object* const own = objects_.find(handle.slot()); own != nullptr && own->home != nullptr)
-            own->next = std::exchange(own->home->released, own);
-        return result;
+        object* const own = objects_.find(handle.slot());
+        if (own == nullptr || own->home == nullptr || !door::release_kept(registry_, handle, clears_, site))
+            [[unlikely]]
+            return release_in_registry(handle, site);
+        if (when_ == reuse::in_queue_order) own->next = std::exchange(own->home->released, own);
+        return release_result(resolve_status::resolved);
     }
 
     /// Lets every object leave through the fence; a live one when its handle ends.
@@ -78,9 +79,8 @@ public:
         objects_.for_each([](const object& each) { return each.home != nullptr; },
                           [this](std::size_t /*slot*/, object& each) { dismiss(each); });
         taken_.clear();
-        script_.clear();
+        forget_script();
         shelves_.erase_if([](const shelf& /*each*/) { return true; });
-        calls_ = 0;
         door::destroy_unless_fenced(registry_);
     }
 
@@ -102,21 +102,26 @@ private:
         std::size_t count = 0, unpins_seen = 0;
     };
 
-    /// Tries the object on top. If that cannot serve, it is put out of the way of the next try.
-    GENREG_HOT bool recycle(shelf& from, frame_handle_type& handle) {
+    GENREG_RARE release_result release_in_registry(frame_handle_type handle, call_site site) noexcept {
+        return registry_.release(handle, site);
+    }
+
+    /// Hands out the object on top if it is idle. An empty shelf is `gone`.
+    GENREG_HOT kept_state recycle(shelf& from, frame_handle_type& handle) noexcept {
         const bool already_taken = from.released != nullptr;
         object*& top = already_taken ? from.released : from.ready;
         object* const next = top;
-        if (next == nullptr) return false;
+        if (next == nullptr) return kept_state::gone;
         const kept_state state = door::recycle(registry_, next->slot, clears_, handle);
         if (state != kept_state::idle) [[unlikely]]
-            return detail::out_of_line([this, &from, state] { set_aside(from, state); }), false;
+            return state;
         top = next->next;
         next->last_frame = handle.frame();
         next->last_turn = turn_;
-        if (!already_taken) taken_.emplace_back() = next; // there is room
-        return true;
+        if (!already_taken) taken_.push(next);
+        return state;
     }
+    /// Puts the object on top, which cannot serve yet, out of the way of the next try.
     void set_aside(shelf& from, kept_state state) noexcept {
         const bool already_taken = from.released != nullptr;
         object*& top = already_taken ? from.released : from.ready;
@@ -124,6 +129,7 @@ private:
         // Work may have been recorded under a pin in any frame up to the one in which the pin ended.
         const std::uint64_t frame =
             state == kept_state::unpinned ? door::clock(registry_).last_unpin : registry_.frame();
+        if (state == kept_state::unpinned) door::forget_pins(registry_, unfit.slot, clears_);
         if (state == kept_state::unpinned && (when_ == reuse::in_queue_order || may_serve_after(frame))) return;
         top = unfit.next;
         if (state == kept_state::gone) return dismiss(unfit);
@@ -131,19 +137,23 @@ private:
         if (already_taken) return;
         unfit.last_frame = frame;
         const auto is_earlier = [](const object* a, const object* b) { return a->last_frame < b->last_frame; };
-        taken_.insert(std::upper_bound(taken_.begin(), taken_.end(), &unfit, is_earlier), &unfit);
+        object** const place = std::upper_bound(taken_.begin(), taken_.end(), &unfit, is_earlier);
+        taken_.push(&unfit);
+        std::rotate(place, taken_.end() - 1, taken_.end());
     }
 
-    frame_handle_type search_or_make(const Description& description, auto& make) {
-        frame_handle_type handle;
-        shelf* const found = shelves_.find(description);
-        if (found == nullptr) return make_object(description, make);
-        make_room(script_, calls_ + 1);
-        for (shelf& from = *found; !recycle(from, handle);)
-            if (from.released == nullptr && from.ready == nullptr && !restock(from))
-                return make_object(description, make);
-        remember(*found);
-        return handle;
+    GENREG_RARE frame_handle_type search_or_make(const Description& description, auto& make) {
+        if (registry_.frame() != frame_) catch_up();
+        shelf* const from = shelves_.find(description);
+        while (from != nullptr && (from->released != nullptr || from->ready != nullptr || restock(*from))) {
+            make_room_in_script();
+            frame_handle_type handle;
+            const kept_state state = recycle(*from, handle);
+            if (state == kept_state::idle) return remember(*from, handle);
+            if (state == kept_state::needs_room) door::make_room_for_transients(registry_);
+            else set_aside(*from, state);
+        }
+        return make_object(description, make);
     }
     /// Looks for objects that a fence or a pin has let go since the frame began.
     bool restock(shelf& empty) noexcept {
@@ -163,32 +173,36 @@ private:
         });
         if (clears != clears_) clear(), clears_ = clears; // the registry has taken the earlier ones
         if (!link_) link_ = door::link_to(registry_);
-        make_room(taken_, taken_.size() + size_ + 1);
-        make_room(script_, calls_ + 1);
+        if (taken_.room() <= size_) taken_.make_room(size_ + 1); // so that every object can be taken
+        make_room_in_script();
         object& made = objects_.provide(handle.slot());
         shelf& entry = shelves_.provide(description);
         entered = true;
         made = {&entry, nullptr, handle.slot(), handle.frame(), turn_};
-        taken_.push_back(&made);
+        taken_.push(&made);
         ++made.home->count;
         ++size_;
-        remember(entry);
+        return remember(entry, handle);
+    }
+    /// A frame that never ends must not take ever more memory.
+    void make_room_in_script() {
+        const std::size_t calls = script_.size();
+        if (next_call_ != script_.data() + calls || calls > 65536 + size_ * 4) return;
+        script_.resize(calls * 2 + 16);
+        next_call_ = script_.data() + calls;
+    }
+    frame_handle_type remember(shelf& asked_for, frame_handle_type handle) noexcept {
+        if (next_call_ != script_.data() + script_.size()) *next_call_++ = &asked_for;
         return handle;
     }
-    static void make_room(auto& list, std::size_t count) {
-        if (list.capacity() < count) list.reserve(count * 2);
-    }
-    void remember(shelf& asked_for) noexcept {
-        if (calls_ > 65536 + size_ * 4) return; // a frame that never ends must not take ever more memory
-        if (calls_ == script_.size()) script_.emplace_back();
-        script_[calls_++] = &asked_for;
-    }
+
+    void forget_script() noexcept { std::fill(script_.begin(), script_.end(), nullptr); }
 
     // -- From frame to frame.
 
     void catch_up() noexcept {
         frame_ = registry_.frame();
-        calls_ = 0;
+        next_call_ = script_.data();
         ++turn_;
         recall();
         if (turn_ - oldest_turn_ > max_age_ + 1) dismiss_old();
@@ -207,7 +221,7 @@ private:
             back->home->released = back->home->blocked = nullptr;
             back->next = std::exchange(back->home->ready, back);
         }
-        taken_.erase(taken_.begin(), last);
+        if (last != taken_.begin()) taken_.keep_if([last](object* const& each) { return &each >= last; });
     }
     void dismiss_old() noexcept {
         oldest_turn_ = turn_;
@@ -216,7 +230,7 @@ private:
             if (each->home != nullptr && each->last_turn < oldest_turn_) oldest_turn_ = each->last_turn;
             return each->home == nullptr;
         };
-        std::erase_if(taken_, leaves);
+        taken_.keep_if([&](object* each) { return !leaves(each); });
         const auto is_emptied = [&](shelf& each) {
             each.released = each.blocked = nullptr;
             for (object** link = &each.ready; *link != nullptr;) {
@@ -225,7 +239,7 @@ private:
             }
             return each.count == 0;
         };
-        if (shelves_.erase_if(is_emptied) != 0) std::fill(script_.begin(), script_.end(), nullptr);
+        if (shelves_.erase_if(is_emptied) != 0) forget_script();
         door::destroy_unless_fenced(registry_);
     }
     void dismiss(object& leaving) noexcept {
@@ -237,9 +251,10 @@ private:
     Registry& registry_;
     reuse when_;
     std::uint64_t frame_ = UINT64_MAX, turn_ = 0; // a turn is a frame in which the pool was used
-    std::size_t calls_ = 0, clears_ = 0;
+    std::size_t clears_ = 0;
+    shelf** next_call_ = nullptr;
     std::vector<shelf*> script_; // what each call asked for: this frame's, then the last's
-    std::vector<object*> taken_; // by `last_frame`
+    detail::list<object*, std::allocator<std::byte>> taken_{std::allocator<std::byte>()}; // by `last_frame`
     detail::by_slot<object> objects_;
     detail::keyed_set<shelf, Hash> shelves_;
     std::size_t max_age_, size_ = 0;

@@ -57,9 +57,10 @@ private:
 /// Why a pool's object can or cannot serve again.
 enum class kept_state : std::uint8_t {
     idle,
-    busy,     // its handle is live, or it is pinned
-    unpinned, // idle, but a pin outlasted its handle; reported once
-    gone,     // the registry has taken it, or its slot's generations are spent
+    busy,       // its handle is live, or it is pinned
+    unpinned,   // idle, but a pin outlasted its handle; until `forget_pins`
+    needs_room, // the list of transients is full
+    gone,       // the registry has taken it, or its slot's generations are spent
 };
 
 struct door {
@@ -110,18 +111,40 @@ struct door {
     /// Gives an idle object its next generation, and `handle` its name. Any other state changes no identity.
     template <class Registry>
     GENREG_HOT static kept_state recycle(Registry& registry, std::uint32_t slot, std::size_t clears_then,
-                                         typename Registry::frame_handle_type& handle) {
+                                         typename Registry::frame_handle_type& handle) noexcept {
         auto& parts = registry.parts_;
         auto&& inside = parts.pipeline.enter(slot);
-        while (!parts.has_room_for_a_transient(inside)) [[unlikely]]
-            parts.with_all(inside, [&parts](auto& all) { parts.make_room_for_transients(all); });
+        if (!parts.has_room_for_a_transient(inside)) [[unlikely]]
+            return kept_state::needs_room;
         const kept_state state = state_of(parts, inside, slot, clears_then);
         if (state != kept_state::idle) [[unlikely]]
             return state;
-        parts.pipeline.count_recycled(inside);
+        parts.pipeline.count_kept(inside, true);
         handle = registry.transient_of(parts.template publish<Registry::table::transient>(inside, slot));
         parts.observer.note_kept(slot, true);
         return state;
+    }
+    static void make_room_for_transients(auto& registry) {
+        auto&& all = registry.parts_.pipeline.enter_all();
+        registry.parts_.make_room_for_transients(all);
+    }
+    static void forget_pins(auto& registry, std::uint32_t slot, std::size_t clears_then) noexcept {
+        auto& parts = registry.parts_;
+        auto&& inside = parts.pipeline.enter(slot);
+        if (parts.clears == clears_then) inside.holds(slot) &= ~parts.pipeline.unpinned;
+    }
+    /// A release for a slot that the pool keeps, which spares the pipeline's questions. False if it changed nothing.
+    GENREG_HOT static bool release_kept(auto& registry, auto handle, std::size_t clears_then, call_site site) noexcept {
+        auto& parts = registry.parts_;
+        const auto target = registry.key_of(handle);
+        if (target.state == 0) [[unlikely]]
+            return false;
+        auto&& inside = parts.pipeline.enter(target.slot);
+        if (parts.clears != clears_then || !parts.table.end(target)) [[unlikely]]
+            return false;
+        parts.observer.on_ended(parts.lease_of(target.slot, target.state), ended_by::release, site);
+        parts.pipeline.count_kept(inside, false);
+        return true;
     }
     /// The object leaves through the fence, once its handle and its pins have ended.
     static void stop_keeping(auto& registry, std::uint32_t slot, std::size_t clears_then) noexcept {
@@ -137,12 +160,10 @@ private:
                                           std::size_t clears_then) noexcept {
         if (parts.clears != clears_then) [[unlikely]]
             return kept_state::gone;
-        std::uint32_t& holds = inside.holds(slot);
+        const std::uint32_t holds = inside.holds(slot);
         if (holds == parts.pipeline.kept && parts.has_ended(slot)) [[likely]]
             return parts.is_spent(slot) ? kept_state::gone : kept_state::idle;
-        if (holds != (parts.pipeline.kept | parts.pipeline.unpinned)) return kept_state::busy;
-        holds = parts.pipeline.kept;
-        return kept_state::unpinned;
+        return holds == (parts.pipeline.kept | parts.pipeline.unpinned) ? kept_state::unpinned : kept_state::busy;
     }
 };
 

@@ -4,11 +4,14 @@
 
 #include "../generational_registry.hpp"
 
-// For the steps of a hot call. Left to itself, g++ passes their results through memory, and stalls on reading them.
+// GENREG_RARE keeps a rare path out of its caller. GENREG_HOT is for the steps of a hot call: left to itself, g++
+// passes their results through memory, and stalls on reading them.
 #if defined(__GNUC__) || defined(__clang__)
 #define GENREG_HOT [[gnu::always_inline]] inline
+#define GENREG_RARE [[gnu::noinline]]
 #else
 #define GENREG_HOT inline
+#define GENREG_RARE
 #endif
 
 namespace genreg::detail {
