@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdio>
+#include <memory>
 #include <optional>
 #include <set>
 
@@ -41,9 +42,9 @@ TEST_CASE("no registry shares the epoch of a live one, of any type, however many
 
 TEST_CASE("a freed epoch comes back as late as possible, and epochs are shared only when none is unused") {
     using registry = genreg::generational_registry<int, traits_with<genreg::handle_layout<8, 8, 3>>>;
-    std::array<std::optional<registry>, 8> all;
+    std::array<std::unique_ptr<registry>, 8> all;
     std::set<std::uint32_t> epochs;
-    for (auto& each : all) epochs.insert(each.emplace().epoch());
+    for (auto& each : all) epochs.insert((each = std::make_unique<registry>())->epoch());
     CHECK(epochs.size() == 8);
     for (int round = 0; round != 20; ++round) {
         registry ninth;

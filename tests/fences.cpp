@@ -106,3 +106,16 @@ TEMPLATE_TEST_CASE("an object with no deleter and no destructor waits for the fe
     CHECK(descriptors.create(2).slot() != first.slot());
     CHECK(descriptors.collect(1) == 1);
 }
+
+TEMPLATE_TEST_CASE("a fence of the last epoch does not hold up the next one's", "", fenced, concurrent) {
+    fixture<TestType> f;
+    f.textures.begin_frame(1000);
+    f.textures.release(f.textures.acquire("old"));
+    f.textures.collect_all();
+    f.textures.begin_frame(1001);
+    f.textures.begin_epoch();
+    f.textures.begin_frame(1);
+    static_cast<void>(f.textures.create("new"));
+    f.textures.begin_frame(2);
+    CHECK(f.textures.collect(1) == 1);
+}

@@ -123,7 +123,18 @@ TEST_CASE("a value's constructor may throw, its destructor may use the table, an
         });
         table.erase(a);
         CHECK(table.size() == 1);
+        numbers->release(b);
+        CHECK(table.try_emplace(numbers->acquire(3), [&] { ++destroyed; }) != nullptr);
         numbers.reset();
     }
-    CHECK(destroyed == 1);
+    CHECK(destroyed == 2);
+}
+
+TEST_CASE("a successor's value may be made from its predecessor's") {
+    genreg::generational_registry<int> numbers;
+    genreg::side_table<decltype(numbers), std::string> notes(numbers);
+    const auto old = numbers.acquire(1);
+    const std::string* const carried = notes.try_emplace(old, 100U, 'x');
+    numbers.release(old);
+    CHECK(*notes.try_emplace(numbers.acquire(2), *carried) == std::string(100, 'x'));
 }

@@ -135,11 +135,28 @@ TEST_CASE("if keep throws, the caller still has the holder") {
 
     struct unmovable_today {
         unmovable_today() = default;
-        unmovable_today(unmovable_today&& /*other*/) {
-            throw std::domain_error("move");
-        } // NOLINT(performance-noexcept-move-constructor)
+        // NOLINTNEXTLINE(performance-noexcept-move-constructor)
+        unmovable_today(unmovable_today&& /*other*/) { throw std::domain_error("move"); }
     };
     genreg::timeline uploads;
     CHECK_THROWS_AS(uploads.keep(unmovable_today(), 1), std::domain_error);
     CHECK(uploads.size() == 0);
+}
+
+TEST_CASE("a class derived from a pin or a unique_lease is kept whole") {
+    genreg::fenced_registry<int> numbers;
+    struct owner : genreg::unique_lease<decltype(numbers)> {
+        std::shared_ptr<int> staging;
+    };
+    struct upload : genreg::pinned<int> {
+        std::shared_ptr<int> staging;
+    };
+    const auto staging = std::make_shared<int>();
+    const auto kept = numbers.acquire(1);
+    genreg::timeline uploads;
+    uploads.keep(owner{{numbers, kept}, staging}, 1);
+    uploads.keep(upload{numbers.pin(kept), staging}, 1);
+    CHECK(staging.use_count() == 3);
+    uploads.collect(1);
+    CHECK(std::pair(staging.use_count(), numbers.collect_all()) == std::pair<long, std::size_t>(1, 1));
 }

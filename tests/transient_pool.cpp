@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -166,7 +167,7 @@ TEMPLATE_TEST_CASE("a window that is resized in every frame stays bounded", "", 
                 e.render_to(targets.create(static_cast<int>(e.buffers.frame()), e.maker()));
             most = std::max(most, e.gpu.alive());
         });
-        CHECK(most == 3 * (1 + 9 + 3)); // this frame's, the idle, and those behind the fence
+        CHECK(most == std::size_t{3} * (1 + 9 + 3)); // this frame's, the idle, and those behind the fence
         CHECK(e.buffers.stats().slots == most);
     }
 }
@@ -315,4 +316,32 @@ TEST_CASE("a frame that never ends takes a pool bounded memory") {
     };
     CHECK(churn() != 0);
     CHECK(churn() == 0);
+}
+
+TEST_CASE("a frame that begins in the middle of a create leaves the pool whole") {
+    using registry = genreg::concurrent_registry<int>;
+    struct description { // its comparison stands in for another thread
+        std::function<void()>* meanwhile;
+        bool operator==(const description& /*other*/) const {
+            return *meanwhile ? std::exchange(*meanwhile, nullptr)() : void(), true;
+        }
+    };
+    struct same_hash {
+        std::size_t operator()(const description& /*any*/) const { return 0; }
+    };
+    registry numbers;
+    genreg::transient_pool<registry, description, same_hash> pool(numbers, reuse::in_queue_order, 1);
+    std::function<void()> meanwhile;
+    const auto create = [&] { return pool.create({&meanwhile}, [](const description&) { return 0; }); };
+    numbers.begin_frame(1);
+    pool.release(std::array{create(), create(), create(), create()}[1]);
+    meanwhile = [&] { numbers.begin_frame(2); };
+    const auto raced = create();
+    REQUIRE(raced.frame() == 2);
+    pool.release(create());
+    pool.release(raced);
+    numbers.begin_frame(3);
+    std::set<std::uint32_t> slots;
+    for (int count = 0; count != 4; ++count) slots.insert(create().slot());
+    CHECK(slots == std::set<std::uint32_t>{0, 1, 2, 3});
 }

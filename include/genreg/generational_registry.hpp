@@ -671,17 +671,18 @@ constexpr std::size_t lookahead(std::size_t count, std::size_t slot_count) noexc
 //      |  slot_table::end_identity, for release, drain, begin_frame, clear and begin_epoch
 //      v
 //     ended ------> held          by pins, a running emplace or a pool, which may make it live again
-//      |             |  release_pipeline::let_go, as the last hold ends
+//      |             |  release_pipeline::let_go, as the last hold ends; ~pinned gets there through lifecycle::unpin
 //      v             v
-//     dying <--------+            on a list, behind the frame in which it joined
+//     dying <--------+            on a list; the next begin_frame notes how far that reaches, in fence_schedule
 //      |  release_pipeline::collect, once that frame is done; in a plain registry, before the call returns
 //      v
 //     destroyed                   lifecycle::destroy runs the deleter, then ~T, if there is an object
-//      |  slot_lists::free_oldest
+//      |  release_pipeline::free_oldest
 //      v
 //     free, or retired after its last generation
 //
-// One shortcut: where a plain registry's release would make a dying list of one, release_pipeline::end skips the list.
+// The usual release in a plain registry would make a dying list of one, so release_pipeline::end takes that slot
+// from ended to free itself.
 
 struct bit_table {
     std::uint32_t at[32]{};
@@ -778,7 +779,7 @@ public:
 
     // -- Beginning and ending identities. Threads that change a word hold the lock that covers its slot.
 
-    /// This one store publishes the slot's object.
+    /// Filling the bits below the generation and adding 1 gives the next one. The store publishes the object.
     GENREG_INLINE key begin_identity(std::uint32_t slot, word flags) noexcept {
         const word state = ((get(slot) | ~generation_mask) + 1) | flags;
         words_[slot] = stored{state};
@@ -841,7 +842,7 @@ private:
     template <bool WithoutBranch> GENREG_INLINE static std::size_t end_identity(element* words, key target) noexcept {
         const word state = word(stored(words[target.slot]));
         const std::size_t match = (state & ~no_object) == target.state;
-        if (WithoutBranch || match != 0) words[target.slot] = stored(state + ended * match);
+        if (WithoutBranch || match != 0) words[target.slot] = stored(state + ended * match); // sets the flag
         return match;
     }
 
@@ -963,16 +964,21 @@ private:
     std::size_t retired_ = 0;
 };
 
-/// What the pipeline keeps for one thread. The lists say how many slots are free and dying, and these counts
-/// cover the slots that are neither, nor simply live. So an ordinary life changes none of them: one more store
-/// made release and acquire up to half as slow again. Only a count's sum over all lanes means anything.
+/// What the pipeline keeps for one thread. The lists say how many slots are free and dying, and these counts cover
+/// the slots that are neither, nor simply live. So an ordinary life changes none of them: one more store made
+/// release and acquire up to half as slow again. They wrap, and only a count's sum over all lanes means anything.
+///
+///     a slot that is                              inert   extra_waiting
+///     live with no object, or idle in a pool        1          0
+///     ended, and held by a pin or emplace           1          1, or 0 with no object
+///     dying with no object                          0         -1
 template <class Key, class Allocator> struct lane_state {
     explicit lane_state(const Allocator& allocator) noexcept : transients(allocator) {}
     using tally = char32_t;          // an integer that no T aliases
     tally held = 0;                  // slots with a hold
     tally constructing = 0;          // slots in which a constructor is running
-    tally inert = 0;                 // pending leases, externals, and slots that have ended but are not yet dying
-    tally extra_waiting = 0;         // ended objects that a pin or emplace holds, less dying slots with no object
+    tally inert = 0;                 // on no list, yet with no live object
+    tally extra_waiting = 0;         // what stats().waiting adds to the dying list's length
     list<Key, Allocator> transients; // this frame's, oldest first
 };
 
@@ -1085,8 +1091,9 @@ private:
     std::uint64_t sealed_ = 0;
 };
 
-/// Takes slots from `end_identity` back to free: the holds, the dying list and its fences. `inside` and `all`
-/// are what `enter` and `enter_all` gave. `objects` says what a slot holds, and destroys it; see `lifecycle`.
+/// Takes slots from `end_identity` back to free: the holds, the dying list and its fences. `inside` and `all` are
+/// what `enter` and `enter_all` gave: a single_threaded::lanes, with a lane_state behind `->`. `objects` is the
+/// `lifecycle`, which says what a slot holds and destroys it. An odd slot has no object, or is on its last generation.
 template <class Key, class Threading, class Allocator, bool Fenced> class release_pipeline {
     using state = lane_state<Key, Allocator>;
     using tally = typename state::tally;
@@ -1117,7 +1124,7 @@ public:
         return deleters_.held_here() || (!Threading::concurrent && enter()->constructing != 0);
     }
 
-    // -- From free to live. An odd slot has no object, or is on its last generation.
+    // -- From free to live.
 
     /// Runs `construct()`, which is a user's code, with no lock held.
     GENREG_INLINE static void run_constructor(auto& inside, bool for_pending_lease, auto construct) {
@@ -1170,11 +1177,13 @@ public:
     // -- From the end of an identity to the dying list.
 
     GENREG_INLINE void end(auto& inside, std::uint32_t slot, bool odd, auto& objects) noexcept {
-        if (odd || (Threading::concurrent ? inside.holds(slot) : inside->held) != 0) [[unlikely]] {
-            if (!stays_held(inside, slot, objects)) inside.push_dying(slot);
+        // With one lane, its count spares a look at the slot's own holds.
+        const bool may_be_held = (Threading::concurrent ? inside.holds(slot) : inside->held) != 0;
+        if (odd || may_be_held) [[unlikely]] {
+            if (!count_ended(inside, slot, objects)) inside.push_dying(slot);
         } else if (Fenced || deleters_.held_here()) {
             inside.push_dying(slot);
-        } else [[likely]] { // the shortcut
+        } else [[likely]] { // a plain registry's usual release
             ++inside->inert;
             deleters_.lock();
             objects.destroy(slot);
@@ -1193,7 +1202,7 @@ public:
             if (odd_ == 0 && held(all) == 0) [[likely]]
                 return last;
             for (const slot_index* each = first; each != last; ++each)
-                if (!stays_held(all, std::uint32_t(*each), objects)) *out++ = *each;
+                if (!count_ended(all, std::uint32_t(*each), objects)) *out++ = *each;
             return out;
         });
     }
@@ -1203,6 +1212,8 @@ public:
     void prepare_frame() {
         if (Fenced) fences_.prepare();
     }
+    /// Needs the dying list to be empty. The next epoch's frames start again, and must not queue behind these.
+    void forget_frames() noexcept { fences_.ripe(every_frame); }
     void end_frame(auto& all, std::uint64_t frame) noexcept {
         if (Fenced) fences_.seal(frame, all.gather().end_position());
         all.follow_own_releases(false); // from here on they belong to the next frame
@@ -1251,8 +1262,8 @@ private:
         return sum;
     }
 
-    /// Counts a slot whose identity has just ended.
-    GENREG_INLINE bool stays_held(auto& inside, std::uint32_t slot, auto& objects) noexcept {
+    /// For a slot whose identity has just ended. Returns whether it is held.
+    GENREG_INLINE bool count_ended(auto& inside, std::uint32_t slot, auto& objects) noexcept {
         const std::uint32_t holds = inside.holds(slot);
         const bool has_object = objects.has_object(slot);
         if (holds != 0 && has_object) {
@@ -1338,10 +1349,14 @@ public:
     /// Calls `fetch(address)` for each cache line of an object's first 256 bytes.
     GENREG_INLINE void for_each_line(std::size_t slot, auto fetch) const noexcept {
         constexpr std::size_t size = smaller(sizeof(T), 256);
-        const auto first = reinterpret_cast<const char*>(at(slot));
-        GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) fetch(first + offset);
+        const auto fetch_at = [&, first = reinterpret_cast<std::uintptr_t>(at(slot))](std::size_t offset)
+                                  GENREG_INLINE_LAMBDA {
+                                      // NOLINTNEXTLINE(performance-no-int-to-ptr): the slot may have no page
+                                      fetch(reinterpret_cast<const void*>(first + offset));
+                                  };
+        GENREG_UNROLL for (std::size_t offset = 0; offset < size; offset += 64) fetch_at(offset);
         constexpr bool may_straddle_one_more = sizeof(T) % 64 != 0 && 64 % sizeof(T) != 0;
-        if constexpr (may_straddle_one_more) fetch(first + size - 1);
+        if constexpr (may_straddle_one_more) fetch_at(size - 1);
     }
 
     /// Where to construct. Null if the slot has no page, or must first be made ready by `prepare_place`.
@@ -1491,8 +1506,8 @@ public:
     /// Takes a slot, fills it from `source`, and only then gives it its next generation. So no handle sees a
     /// half-made object, and if a constructor throws the slot goes back as it was. Gives {} if there is none.
     template <word Flags, bool MustSucceed> GENREG_INLINE key issue(auto& inside, auto source) {
-        taken next{};
-        if (has_room<Flags>(inside) && (next.place = place_for<Flags>(inside.next_free())) != nullptr) [[likely]]
+        taken next{has_room<Flags>(inside) ? place_for<Flags>(inside.next_free()) : nullptr, 0};
+        if (next.place != nullptr) [[likely]]
             next.slot = inside.pop_free();
         else next = make_room_and_take<Flags>(inside.lend(), MustSucceed);
         if (!MustSucceed && next.place == nullptr) return {};
@@ -2016,7 +2031,7 @@ public:
         return {&parts_.table, &parts_.store};
     }
 
-    /// Keeps one object from being destroyed while the result lives, and then until that frame is collected.
+    /// Keeps one object from being destroyed until the frame in which the result goes has been collected.
     /// Include pinned.hpp, or a header that does, to call it.
     [[nodiscard]] GENREG_INLINE pinned<T> pin(lease_type handle, site at = site::here()) noexcept
         requires detail::only_on_a_fenced_registry<Traits>
@@ -2079,6 +2094,7 @@ public:
     }
 
     /// Destroys what ended in frames up to `completed`, oldest first, and returns how many objects that was.
+    /// Naming `frame()` says that the current frame is done too.
     /// 0 destroys nothing. Nor does a frame above `frame()`, which counts in `ignored_collects`.
     std::size_t collect(std::uint64_t completed) noexcept
         requires detail::only_on_a_fenced_registry<Traits>
@@ -2274,6 +2290,7 @@ private:
         parts_.destroy_everything("begin_epoch", [&] {
             parts_.table.set_epoch(epoch_.renew(epoch));
             queue_.consume([](const key* /*dropped*/, const key* /*last*/) {});
+            parts_.pipeline.forget_frames();
             clock_.restart();
             parts_.observer.on_frame(frame());
         });

@@ -42,8 +42,14 @@ public:
         if (place.owner == lease) return std::addressof(*place);
         if (place.busy) return nullptr;
         if (place.owner) { // an ended lease's, whose destructor may do anything
-            drop(place);
-            return try_emplace(lease, std::forward<Args>(args)...);
+            if constexpr (std::is_move_constructible_v<V> && std::is_constructible_v<V, Args...>) {
+                V made = V(std::forward<Args>(args)...); // first, as the arguments may refer to the old value
+                drop(place);
+                return try_emplace(lease, std::move(made));
+            } else {
+                drop(place);
+                return try_emplace(lease, std::forward<Args>(args)...);
+            }
         }
         place.busy = true;
         const detail::at_exit finish([&] { place.busy = false; });

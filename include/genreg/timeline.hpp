@@ -96,7 +96,7 @@ public:
         static_assert(std::is_constructible_v<held, Holder>, "timeline::keep takes the holder over: use std::move");
         std::unique_lock locked(lock_);
         entries_.make_room(boxing_ + 1);
-        if constexpr (requires { unwrap(holder, value); }) {
+        if constexpr (is_own_holder<held>::value) {
             entries_.push(unwrap(holder, value));
         } else { // the holder's constructor is a user's code, so it runs unlocked, with its room set aside
             ++boxing_;
@@ -107,7 +107,7 @@ public:
                 --boxing_;
                 if (made != nullptr) entries_.push({value, made, 0, kind::box});
             });
-            made = new box_of<held>(std::forward<Holder>(holder));
+            made = new box_of<held>(0, std::forward<Holder>(holder));
         }
     }
 
@@ -143,9 +143,13 @@ private:
         virtual ~box() = default;
     };
     template <class Held> struct box_of final : box {
-        template <class Holder> explicit box_of(Holder&& holder) : held(std::forward<Holder>(holder)) {}
+        template <class Holder> box_of(int /*in place*/, Holder&& holder) : held(std::forward<Holder>(holder)) {}
         Held held;
     };
+
+    template <class Held> struct is_own_holder : std::false_type {}; // a class derived from one is not
+    template <class T> struct is_own_holder<pinned<T>> : std::true_type {};
+    template <class Registry> struct is_own_holder<unique_lease<Registry>> : std::true_type {};
 
     template <class T> static entry unwrap(pinned<T>& pin, std::uint64_t value) noexcept {
         const bool holds = std::exchange(pin.object_, nullptr) != nullptr;

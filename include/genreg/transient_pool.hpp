@@ -116,10 +116,16 @@ private:
         if (state != kept_state::idle) [[unlikely]]
             return state;
         top = next->next;
+        if (!already_taken) taken_.push(next);
+        else if (next->last_frame != handle.frame()) [[unlikely]] // another thread has just begun a frame
+            take_again(next);
         next->last_frame = handle.frame();
         next->last_turn = turn_;
-        if (!already_taken) taken_.push(next);
         return state;
+    }
+    GENREG_RARE void take_again(object* moved) noexcept {
+        taken_.keep_if([moved](const object* each) { return each != moved; });
+        taken_.push(moved);
     }
     /// Puts the object on top, which cannot serve yet, out of the way of the next try.
     void set_aside(shelf& from, kept_state state) noexcept {

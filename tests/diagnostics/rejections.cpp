@@ -218,10 +218,11 @@ TEST_CASE("findings differ by pass, and a wrapper passes its caller's line") {
 
     const genreg::report report = genreg::diagnose(f.textures);
     REQUIRE(report.findings.size() == 2);
-    CHECK(std::tuple(report.sites[0].count, report.sites[0].first.used_by, report.sites[0].first.ended.value().file) ==
+    CHECK(std::tuple(report.sites[0].count, report.sites[0].first.used_by,
+                     report.sites[0].first.ended.value_or(genreg::ending{}).file) ==
           std::tuple(16U, "terrain", "level.cpp"));
-    CHECK(std::tuple(report.sites[1].count, report.sites[1].first.used_by, report.sites[1].first.ended.value().file) ==
-          std::tuple(6U, "hud", "menu.cpp"));
+    CHECK(std::tuple(report.sites[1].count, report.sites[1].first.used_by,
+                     report.sites[1].first.ended.value_or(genreg::ending{}).file) == std::tuple(6U, "hud", "menu.cpp"));
     CHECK(report.sites[0].first.line == line);
     CHECK(contains(report.findings[1].what, "; last created in no pass, used in pass \"hud\", released at menu.cpp:3"));
 

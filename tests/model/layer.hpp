@@ -9,7 +9,7 @@
 #include <genreg/transient_pool.hpp>
 
 #include <map>
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -21,13 +21,14 @@ struct layer_tally {
 
 template <class Kind, class Layout> class layer_player {
     using registry = typename Kind::template registry<gpu_buffer, traits_with<Layout, fake_gpu::deleter>>;
+    using pool = genreg::transient_pool<registry, int>;
     using handle = typename registry::frame_handle_type;
 
 public:
     layer_player(std::uint8_t options, layer_tally& tally)
         : when_(options % 2 == 0 ? genreg::reuse::in_queue_order : genreg::reuse::after_fence),
-          max_age_(options / 2U % 4U * 2), tally_(tally), gpu_(options / 8U % 3U, 3) {
-        pool_.emplace(buffers_, when_, max_age_);
+          max_age_(std::size_t{options} / 2 % 4 * 2), tally_(tally), gpu_(options / 8U % 3U, 3) {
+        pool_ = std::make_unique<pool>(buffers_, when_, max_age_);
         next_frame();
     }
 
@@ -145,7 +146,7 @@ private:
     void start_again(unsigned how) {
         targets_.clear();
         if (how == 0) pool_->clear();
-        if (how == 1) pool_.emplace(buffers_, when_, max_age_);
+        if (how == 1) pool_ = std::make_unique<pool>(buffers_, when_, max_age_);
         if (how == 2) group_.clear();
         if (how != 3) return;
         gpu_.lose_device();
@@ -175,7 +176,7 @@ private:
     registry buffers_{{.deleter = {&gpu_}}};
     genreg::timeline uploads_;
     genreg::registry_group group_{buffers_, uploads_};
-    std::optional<genreg::transient_pool<registry, int>> pool_;
+    std::unique_ptr<pool> pool_;
     std::map<std::uint64_t, target> targets_; // by buffer: what the pool may still have
     std::vector<handle> handles_;
     std::uint64_t turn_ = 0, last_used_in_ = 0;

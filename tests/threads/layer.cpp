@@ -54,7 +54,7 @@ TEST_CASE("any thread may keep on a timeline, and collect it") {
         dropped += uploads.collect(next - 20);
         if (step == 2999 && ++finished == 3) dropped += uploads.collect_all();
     });
-    CHECK(dropped == 3 * 3 * 3000);
+    CHECK(dropped == std::size_t{3} * 3 * 3000);
 }
 
 TEST_CASE("each worker may have a pool, while the render thread begins frames and clears") {

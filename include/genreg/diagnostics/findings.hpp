@@ -10,6 +10,11 @@
 
 namespace genreg::detail {
 
+/// Through pointers: comparing a vector's iterators brings a GNU unique symbol.
+template <class E, class Before> void sort_by(std::vector<E>& all, Before before) {
+    std::sort(all.data(), all.data() + all.size(), before);
+}
+
 /// What the rules need to know besides the report. A "turn" is a frame that was begun, whatever its id.
 struct pace {
     struct pile {
@@ -166,7 +171,9 @@ inline void find_live_leases(report& whole) {
     std::vector<const live_lease*> sorted;
     for (const live_lease& each : whole.live_leases) sorted.push_back(&each);
     const auto by_pass = [](const live_lease* a, const live_lease* b) { return a->created_by < b->created_by; };
-    std::stable_sort(sorted.begin(), sorted.end(), by_pass);
+    detail::sort_by(sorted, [&](const live_lease* a, const live_lease* b) {
+        return by_pass(a, b) || (!by_pass(b, a) && a->slot < b->slot);
+    });
     for (auto first = sorted.begin(), last = first; first != sorted.end(); first = last) {
         last = std::upper_bound(first, sorted.end(), *first, by_pass);
         whole.findings.push_back(

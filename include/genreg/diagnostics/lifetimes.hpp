@@ -147,10 +147,11 @@ private:
             taken_ += of_.history.state(slot).generation != 0;
             if (weights[slot] != 0) chosen.push_back(slot);
         }
-        std::stable_sort(chosen.begin(), chosen.end(),
-                         [&](std::uint32_t a, std::uint32_t b) { return weights[a] > weights[b]; });
+        detail::sort_by(chosen, [&](std::uint32_t a, std::uint32_t b) {
+            return weights[a] != weights[b] ? weights[a] > weights[b] : a < b;
+        });
         chosen.resize(smaller(chosen.size(), most_rows));
-        std::stable_sort(chosen.begin(), chosen.end()); // std::sort brings a GNU unique symbol
+        detail::sort_by(chosen, [](std::uint32_t a, std::uint32_t b) { return a < b; });
         return chosen;
     }
 

@@ -203,8 +203,10 @@ struct records {
         for (const refusal_log::site& each : log.sites)
             whole.sites.push_back(
                 {spell_out(each.first), spell_out(each.latest), each.count, each.when_nearly_full, each.mixed_passes});
-        std::stable_sort(whole.sites.begin(), whole.sites.end(),
-                         [](const site_total& a, const site_total& b) { return a.count > b.count; });
+        detail::sort_by(whole.sites, [](const site_total& a, const site_total& b) {
+            if (a.count != b.count) return a.count > b.count;
+            return a.first.frame != b.first.frame ? a.first.frame < b.first.frame : a.first.line < b.first.line;
+        });
         log.for_each_recent([&](const refusal& each) { whole.recent.push_back(spell_out(each)); });
         for (const frame_record& each : last_frames(max_frames)) whole.frames.push_back(each.sample);
         for (std::uint32_t slot = 0; slot != history.size(); ++slot) list_slot(slot, whole);
