@@ -4,6 +4,7 @@
 #include <genreg/unique_lease.hpp>
 
 #include <array>
+#include <memory>
 
 static_assert(!std::is_copy_constructible_v<genreg::pinned<texture>>);
 
@@ -85,9 +86,9 @@ TEMPLATE_TEST_CASE("begin_epoch with a pin held aborts, rather than destroy unde
 TEMPLATE_TEST_CASE("a pin that outlasts its registry aborts, and the message says so", "", fenced, concurrent) {
     SKIP_UNLESS(has_processes);
     const child_outcome child = run_in_child([] {
-        genreg::pinned<texture> pin;
-        fixture<TestType> f;
-        pin = f.textures.pin(f.textures.acquire("held"));
+        static genreg::pinned<texture> pin;
+        const auto f = std::make_unique<fixture<TestType>>();
+        pin = f->textures.pin(f->textures.acquire("held"));
     });
     CHECK(child.aborted);
     CHECK(contains(child.output, "~generational_registry needs every pin to have ended; objects still pinned: 1"));
