@@ -1,4 +1,4 @@
-// The baseline, and the fastest checked design among the slot maps measured: one reserved vector of
+// The baseline, which an engine would write for itself: one reserved vector of
 // {object, generation} with an intrusive free list. It has no stable addresses, epochs or statuses.
 // A change here changes every published ratio.
 #pragma once
