@@ -32,7 +32,7 @@ endfunction()
 
 compiled_together(core
   resolve.cpp resolve_each.cpp release.cpp frames.cpp slots.cpp leases.cpp reentry.cpp
-  fences.cpp epochs.cpp imports.cpp pending.cpp pins.cpp unique_lease.cpp render_graph.cpp)
+  fences.cpp epochs.cpp imports.cpp pending.cpp pins.cpp unique_lease.cpp render_graph.cpp nothing_to_destroy.cpp)
 compiled_together(memory gpu_lifetimes.cpp memory.cpp failures.cpp awkward_types.cpp)
 compiled_together(layer transient_pool.cpp timeline.cpp side_table.cpp)
 compiled_together(diagnostics

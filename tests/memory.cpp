@@ -152,9 +152,8 @@ TEMPLATE_TEST_CASE("shrink_to_fit leaves only bookkeeping and the survivors' pag
 TEMPLATE_TEST_CASE("shrink_to_fit keeps the reserved block, and what waits, is pinned or is being built", "", fenced,
                    concurrent) {
     struct page_sized {
-        explicit page_sized(const std::function<void()>& while_constructing = [] {}) {
-            while_constructing(), bytes.fill(1);
-        }
+        page_sized() { bytes.fill(1); }
+        explicit page_sized(const std::function<void()>& while_constructing) { while_constructing(), bytes.fill(1); }
         std::array<char, 10'000> bytes;
     };
     allocations memory;

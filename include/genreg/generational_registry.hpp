@@ -1532,7 +1532,8 @@ public:
         const key made = table.begin_identity(slot, Flags);
         pipeline.count_identity(inside, table_type::has_object(Flags), table_type::is_last_generation(made.state));
         if ((Flags & transient) != 0) inside->transients.push(made);
-        observer.note_issue(lease_of(slot, made.state), (Flags & transient) != 0, table_type::has_object(Flags));
+        if constexpr (observed)
+            observer.note_issue(lease_of(slot, made.state), (Flags & transient) != 0, table_type::has_object(Flags));
         return made;
     }
 
@@ -1567,7 +1568,7 @@ public:
         auto&& inside = pipeline.enter(target.slot);
         if (!table.end(target)) [[unlikely]]
             return false;
-        observer.on_ended(lease_of(target.slot, target.state), cause, at);
+        if constexpr (observed) observer.on_ended(lease_of(target.slot, target.state), cause, at);
         pipeline.end(inside, target.slot, !has_object(target.slot) || is_spent(target.slot), *this);
         return true;
     }
@@ -1577,8 +1578,9 @@ public:
         std::size_t matched = 0;
         const auto end_identities = [&](slot_index* const out) {
             matched = static_cast<std::size_t>(table.template end_all<Step>(first, last, out) - out);
-            for (std::size_t index = 0; observed && index != matched; ++index)
-                observer.on_ended(lease_of(std::uint32_t(out[index])), cause, site{});
+            if constexpr (observed)
+                for (std::size_t index = 0; index != matched; ++index)
+                    observer.on_ended(lease_of(std::uint32_t(out[index])), cause, site{});
             return out + matched;
         };
         pipeline.end_all(all, static_cast<std::size_t>(last - first), end_identities, *this);

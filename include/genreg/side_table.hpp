@@ -41,16 +41,7 @@ public:
         entry& place = entries_.provide(lease.slot());
         if (place.owner == lease) return std::addressof(*place);
         if (place.busy) return nullptr;
-        if (place.owner) { // an ended lease's, whose destructor may do anything
-            if constexpr (std::is_move_constructible_v<V> && std::is_constructible_v<V, Args...>) {
-                V made = V(std::forward<Args>(args)...); // first, as the arguments may refer to the old value
-                drop(place);
-                return try_emplace(lease, std::move(made));
-            } else {
-                drop(place);
-                return try_emplace(lease, std::forward<Args>(args)...);
-            }
-        }
+        if (place.owner) return replace(place, lease, std::forward<Args>(args)...);
         place.busy = true;
         const detail::at_exit finish([&] { place.busy = false; });
         detail::construct_from<V>(std::forward<Args>(args)...)(place.bytes);
@@ -125,6 +116,17 @@ private:
         if (!detail::door::has_identity(*registry_, lease)) return nullptr;
         entry* const place = entries_.find(lease.slot());
         return place != nullptr && place->owner == lease ? std::addressof(**place) : nullptr;
+    }
+    /// `place` has an ended lease's value, whose destructor may do anything, so try_emplace starts again.
+    template <class... Args> V* replace(entry& place, lease_type lease, Args&&... args) {
+        if constexpr (std::is_move_constructible_v<V> && std::is_constructible_v<V, Args...>) {
+            V made = V(std::forward<Args>(args)...); // first, as the arguments may refer to the old value
+            drop(place);
+            return try_emplace(lease, std::move(made));
+        } else {
+            drop(place);
+            return try_emplace(lease, std::forward<Args>(args)...);
+        }
     }
     void drop(entry& place) noexcept {
         place.owner = {};

@@ -1,6 +1,7 @@
 #include "support.hpp"
 
 #include "../support/heap.hpp"
+#include "../support/target.hpp"
 
 #include <memory>
 #include <optional>
@@ -94,6 +95,19 @@ TEST_CASE("with no memory left, a rejection drops its record and the program goe
         CHECK(refused == status::released);
         CHECK(std::pair(report.unlisted_rejections, report.recent.empty()) == std::pair<std::uint64_t, bool>(1, true));
     }
+}
+
+TEST_CASE("with no memory left, the abort on a stale frame handle still says why") {
+    SKIP_UNLESS(has_processes);
+    const child_outcome child = run_in_child([] {
+        genreg::generational_registry<int, genreg::diagnosed_strictly<>> numbers;
+        const auto stale = numbers.create(1);
+        numbers.begin_frame(1);
+        const heap_watch heap(0, SIZE_MAX);
+        static_cast<void>(numbers.resolve(stale));
+    });
+    CHECK(child.aborted);
+    CHECK(contains(child.output, "wrong_frame, and no memory to say where"));
 }
 
 TEST_CASE("the records stay bounded over many frames of rejections, each with a label of its own") {
