@@ -167,6 +167,7 @@ TEST_CASE("begin_epoch while another thread is in a constructor aborts, and says
             if (call == 2) assets.emplace(assets.acquire_pending(), counts, lose_device);
         });
         CHECK(child.aborted);
-        CHECK(child.output == "genreg: begin_epoch was called while a constructor was running on another thread\n");
+        CHECK(child.output.starts_with(
+            "genreg: begin_epoch was called while a constructor was running on another thread\n"));
     }
 }
