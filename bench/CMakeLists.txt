@@ -2,11 +2,23 @@ find_package(benchmark REQUIRED)
 find_package(Threads REQUIRED)
 
 # The unoptimised file comes last, so that the linker prefers the optimised copy of whatever they share.
-genreg_program(genreg_bench
-  main.cpp release.cpp resolve.cpp frame.cpp iteration.cpp threads.cpp lives.cpp recycling.cpp layer.cpp sweeps.cpp
-  operations.cpp support/harness.cpp support/report.cpp support/chart.cpp resolve_unoptimised.cpp)
+set(every_version version.cpp release.cpp resolve.cpp frame.cpp iteration.cpp operations.cpp support/harness.cpp
+  resolve_unoptimised.cpp)
+set(program main.cpp support/report.cpp support/chart.cpp)
+genreg_program(genreg_bench ${program} threads.cpp lives.cpp recycling.cpp layer.cpp sweeps.cpp ${every_version})
 target_link_libraries(genreg_bench PRIVATE benchmark::benchmark Threads::Threads)
 set_source_files_properties(resolve_unoptimised.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# For bench/against: the same workloads on another version's headers, in namespaces of their own.
+if(GENREG_EARLIER_HEADERS)
+  add_library(genreg_earlier STATIC ${every_version})
+  target_include_directories(genreg_earlier PRIVATE ${GENREG_EARLIER_HEADERS})
+  target_compile_features(genreg_earlier PRIVATE cxx_std_20)
+  target_compile_definitions(genreg_earlier PRIVATE genreg=earlier_genreg bench=earlier_bench)
+  genreg_program(genreg_against ${program} ${every_version})
+  target_compile_definitions(genreg_against PRIVATE GENREG_AGAINST)
+  target_link_libraries(genreg_against PRIVATE genreg_earlier benchmark::benchmark Threads::Threads)
+endif()
 
 function(optional_peer name header package)
   find_path(GENREG_${name}_DIR ${header})

@@ -5,6 +5,12 @@
 #include <iostream>
 #include <string_view>
 
+#ifdef GENREG_AGAINST
+namespace earlier_bench {
+void add_version(const std::string& name, bool other_inputs);
+}
+#endif
+
 namespace {
 
 constexpr const char* usage = R"(usage: genreg_bench [options] [Google Benchmark's options]
@@ -39,6 +45,10 @@ int main(int argc, char** argv) {
     benchmark::Initialize(&count, arguments.data());
     if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
 
+#ifdef GENREG_AGAINST
+    bench::add_version("genreg", bench::chosen().other_inputs);
+    earlier_bench::add_version("earlier", bench::chosen().other_inputs);
+#else
     if (!grid) {
         bench::add_lives();
         bench::add_recycling();
@@ -53,6 +63,7 @@ int main(int argc, char** argv) {
         bench::add_operations();
     }
     if (grid || check) bench::add_grid();
+#endif
 
     bench::stay_on_core(0);
     bench::ratio_reporter reporter;

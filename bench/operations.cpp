@@ -62,8 +62,10 @@ public:
         each("unique_lease",
              [&](std::size_t index) { return static_cast<bool>(genreg::unique_lease(registry_, leases_[index])); });
         settle();
-        whole("shrink_to_fit", [&] { return registry_.shrink_to_fit(), count_; });
-        whole("reserve", [&] { return registry_.reserve(count_), count_; });
+        if constexpr (requires { registry_.shrink_to_fit(); }) { // bench/against also builds this with older versions
+            whole("shrink_to_fit", [&] { return registry_.shrink_to_fit(), count_; });
+            whole("reserve", [&] { return registry_.reserve(count_), count_; });
+        }
         refill();
         whole("clear", [&] { return registry_.clear(), count_ - registry_.size(); });
         refill();

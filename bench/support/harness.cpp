@@ -52,7 +52,11 @@ stopwatch& named_stopwatches::operator()(const std::string& name) {
 namespace {
 
 /// Each time goes to the reporter as a counter, whose name starts with its place in the order.
-void register_run(const std::string& name, std::function<void(named_stopwatches&)> run) {
+void register_run(const std::string& workload, const std::string& cell_name, const std::string& contender,
+                  std::function<void(named_stopwatches&)> run) {
+    const std::string name = chosen().version.empty()
+                                 ? workload + "|" + cell_name + "|" + contender
+                                 : workload + ", " + contender + "|" + cell_name + "|" + chosen().version;
     const auto measure = [run = std::move(run)](benchmark::State& state) {
         for ([[maybe_unused]] const auto once : state) {
             named_stopwatches watches;
@@ -69,13 +73,14 @@ void register_run(const std::string& name, std::function<void(named_stopwatches&
 
 void add(const std::string& workload, const std::string& cell_name, const std::string& contender,
          std::function<void(stopwatch&)> run) {
-    register_run(workload + "|" + cell_name + "|" + contender,
+    if (!chosen().version.empty() && !contender.starts_with("genreg")) return;
+    register_run(workload, cell_name, contender,
                  [cell_name, run = std::move(run)](named_stopwatches& watches) { run(watches(cell_name)); });
 }
 
 void add_several(const std::string& workload, const std::string& contender,
                  std::function<void(named_stopwatches&)> run) {
-    register_run(workload + "||" + contender, std::move(run));
+    register_run(workload, "", contender, std::move(run));
 }
 
 void expect(bool holds, const char* what) {

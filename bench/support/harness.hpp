@@ -60,6 +60,7 @@ struct cell {
 struct settings {
     bool check_only = false;   // every benchmark once, small, for its result checks
     bool other_inputs = false; // other sizes, stale shares and objects
+    std::string version;       // if set, peers are left out, and genreg runs under this name
 };
 settings& chosen();
 
@@ -105,5 +106,6 @@ void add_layer();
 void add_sweeps();
 void add_operations();
 void add_grid();
+void add_version(const std::string& name, bool other_inputs);
 
 } // namespace bench
