@@ -175,8 +175,10 @@ TEMPLATE_TEST_CASE("shrink_to_fit keeps the reserved block, and what waits, is p
     objects.collect_all();
 
     for (auto& each : all) each = objects.acquire_pending();
-    CHECK(pages_freed() == 1);
+    CHECK(pages_freed() == 0); // a pending lease keeps its place, so emplace cannot run out of memory
+    const std::size_t before_emplace = memory.bytes;
     CHECK(objects.emplace(all[3], [&] { CHECK(pages_freed() == 0); })->bytes[0] == 1);
+    CHECK(memory.bytes == before_emplace);
     objects.release(all[2]);
     objects.collect_all();
     CHECK(objects.resolve(objects.acquire([&] { CHECK(pages_freed() == 0); }))->bytes[0] == 1);

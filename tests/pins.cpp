@@ -83,6 +83,18 @@ TEMPLATE_TEST_CASE("begin_epoch with a pin held aborts, rather than destroy unde
     CHECK(contains(child.output, "begin_epoch needs every pin to have ended"));
 }
 
+TEMPLATE_TEST_CASE("a pin on an external stops begin_epoch too", "", fenced, concurrent) {
+    SKIP_UNLESS(has_processes);
+    const child_outcome child = run_in_child([] {
+        typename TestType::template registry<int> numbers;
+        int external = 7;
+        const auto pin = numbers.pin(numbers.import_external(external));
+        numbers.begin_epoch();
+    });
+    CHECK(child.aborted);
+    CHECK(contains(child.output, "begin_epoch needs every pin to have ended; objects still pinned: 1"));
+}
+
 TEMPLATE_TEST_CASE("a pin that outlasts its registry aborts, and the message says so", "", fenced, concurrent) {
     SKIP_UNLESS(has_processes);
     const child_outcome child = run_in_child([] {

@@ -43,7 +43,7 @@ TEST_CASE("a reserve that cannot fit in memory is an error") {
     };
     std::allocator<std::byte> memory;
     CHECK(contains(
-        message_of<std::length_error>([&] { return genreg::detail::blocks::allocate<huge>(memory, SIZE_MAX >> 29); }),
+        message_of<std::length_error>([&] { return genreg::detail::allocate_block<huge>(memory, SIZE_MAX >> 29); }),
         "do not fit in memory"));
 }
 

@@ -24,9 +24,9 @@ SHOWN = {
 
 def without_hooks(header):
     """The core as it would be had observers and locks never existed."""
-    header = re.sub(r"(parts_\.)?observer\.(on|note)_\w+\([^;]*\);", "{}", header)
-    header = re.sub(r"inside\.(lock|unlock)\(\);", "{}", header)
-    return re.sub(r"GENREG_MAY_BE_EMPTY mutable (typename Traits::observer observer;)", r"static inline \1", header)
+    header = re.sub(r"(self\.)?observer_\.(on|note)_\w+\([^;]*\);", "{}", header)
+    header = re.sub(r"lane\.unlocked\((.*)\);", r"\1();", header)
+    return re.sub(r"GENREG_MAY_BE_EMPTY mutable (typename Traits::observer observer_;)", r"static inline \1", header)
 
 
 class Tooling(Check):
@@ -71,7 +71,7 @@ class Tooling(Check):
 
     def test_diagnostics_and_threads_cost_nothing_when_off(self):
         stripped = without_hooks(CORE.read_text())
-        self.assertNotRegex(stripped, r"observer\.(on|note)_|mutable typename Traits::observer")
+        self.assertNotRegex(stripped, r"observer_\.(on|note)_|lane\.unlocked|mutable typename Traits::observer")
         self.assertGreater(len(CORE.read_text()) - len(stripped), 500)
         self.write("genreg/" + CORE.name, stripped)
 

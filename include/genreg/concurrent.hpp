@@ -52,27 +52,6 @@ struct multi_threaded {
     template <class State, class Allocator> using lanes = lanes_of_threads<State, Allocator>;
     static void pause() noexcept { std::this_thread::yield(); }
 
-    /// A second thread that collects waits for the first, so deleters never run side by side.
-    class alignas(cache_line) deleter_lock {
-    public:
-        // Relaxed: a thread only asks whether the holder is itself.
-        void lock() noexcept {
-            mutex_.lock();
-            holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
-        }
-        void unlock() noexcept {
-            holder_.store(std::thread::id(), std::memory_order_relaxed);
-            mutex_.unlock();
-        }
-        [[nodiscard]] bool held_here() const noexcept {
-            return holder_.load(std::memory_order_relaxed) == std::this_thread::get_id();
-        }
-
-    private:
-        std::mutex mutex_;
-        std::atomic<std::thread::id> holder_{};
-    };
-
     /// Producers fill one list while a drain reads the other. It has cache lines of its own, so that
     /// deferring does not slow the threads that acquire and release.
     template <class Key, class Allocator> class alignas(cache_line) queue {
@@ -94,7 +73,7 @@ struct multi_threaded {
         void consume(auto use) noexcept { swap_lists().consume(use); }
 
     private:
-        using keys = single_threaded::queue<Key, Allocator>;
+        using keys = list<Key, Allocator>;
 
         keys& swap_lists() noexcept {
             const std::lock_guard locked(lock_);

@@ -61,14 +61,14 @@ class ResultPrinter(Printer):
 
 class RegistryPrinter(Printer):
     def to_string(self):
-        table, lanes = self.value["parts_"]["table"], self.value["parts_"]["pipeline"]["lanes_"]
+        table, lanes = self.value["table_"], self.value["pipeline_"]["lanes_"]
         count = int(plain(table["count_"]))
         if any(each.name == "dying_" for each in lanes.type.strip_typedefs().fields()):
             used = [lanes["lanes_"][index] for index in range(int(plain(lanes["used_"])))]
             count_taken = count - sum(int(each["new_end"]) - int(each["new_first"]) for each in used)
-            lists, waiting = lanes["dying_"], sum(int(each["ended_count"]) + int(each["extra_waiting"]) for each in used)
+            lists, waiting = lanes["dying_"], sum(int(each["ended_count"]) + int(each["waiting"]) for each in used)
         else:
-            count_taken, lists, waiting = count, lanes, int(lanes["extra_waiting"])
+            count_taken, lists, waiting = count, lanes, int(lanes["waiting"])
         waiting = (waiting + int(lists["newest_end_"] - lists["oldest_"])) % 2**32
         frame = int(plain(self.value["clock_"]["frame"]))
         return f"registry in frame {frame}: {self.live(table, count)} live, {waiting} waiting, {count_taken} slots"

@@ -43,11 +43,11 @@ public:
 private:
     template <class, class> friend class generational_registry;
     friend class timeline;
-    pinned(resolve_result<T> found, const detail::tether::calls& registry, std::uint32_t slot) noexcept
+    pinned(resolve_result<T> found, const detail::tether& registry, std::uint32_t slot) noexcept
         : object_(found.get()), registry_(&registry), slot_(slot), status_(found.status()) {}
 
     T* object_ = nullptr;
-    const detail::tether::calls* registry_ = nullptr;
+    const detail::tether* registry_ = nullptr;
     std::uint32_t slot_ = 0;
     resolve_status status_ = resolve_status::invalid_slot;
 };

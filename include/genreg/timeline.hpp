@@ -161,10 +161,10 @@ private:
     }
     static void drop(const entry& ripe) noexcept {
         if (ripe.is == kind::pin) {
-            const auto& to = *static_cast<const detail::tether::calls*>(ripe.target);
+            const auto& to = *static_cast<const detail::tether*>(ripe.target);
             to.unpin(to.registry, static_cast<std::uint32_t>(ripe.slot_or_bits));
         } else if (ripe.is == kind::lease) {
-            auto* const shared = static_cast<detail::tether::anchor*>(const_cast<void*>(ripe.target));
+            auto* const shared = static_cast<detail::anchor*>(const_cast<void*>(ripe.target));
             detail::registry_link(shared).release_and_drop(ripe.slot_or_bits);
         } else if (ripe.is == kind::box) {
             delete static_cast<const box*>(ripe.target);

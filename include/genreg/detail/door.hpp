@@ -17,8 +17,6 @@ namespace genreg::detail {
 /// A share in a registry's anchor. It may outlive the registry, and other threads may drop theirs meanwhile.
 class registry_link {
 public:
-    using anchor = tether::anchor;
-
     registry_link() = default;
     /// Takes over a share that `detach` gave.
     explicit registry_link(anchor* shared) noexcept : anchor_(shared) {}
@@ -47,7 +45,7 @@ public:
         shared->drop(anchor::share + visit);
     }
     void release_and_drop(std::uint64_t lease_bits) noexcept {
-        use_and_drop([=](const tether::calls& to) { to.release(to.registry, lease_bits); });
+        use_and_drop([=](const tether& to) { to.release(to.registry, lease_bits); });
     }
 
 private:
@@ -66,21 +64,21 @@ enum class kept_state : std::uint8_t {
 struct door {
     /// Empty while the registry has no slot, and so no lease to release.
     static registry_link link_to(auto& registry) noexcept {
-        tether::anchor* const shared = registry.parts_.holders.shared;
-        if (shared != nullptr) shared->state.fetch_add(tether::anchor::share, std::memory_order_relaxed);
+        anchor* const shared = registry.anchor_;
+        if (shared != nullptr) shared->state.fetch_add(anchor::share, std::memory_order_relaxed);
         return registry_link(shared);
     }
 
     /// After this has returned, `begin_frame(id)` cannot fail.
     static void prepare_frame(auto& registry, std::uint64_t id) {
-        [[maybe_unused]] auto&& all = registry.parts_.pipeline.enter_all();
+        [[maybe_unused]] auto&& all = registry.pipeline_.enter_all();
         registry.prepare_frame(id);
     }
 
     /// As `begin_frame` would, but the frame stays. Returns how many had an object.
     static std::size_t end_transients(auto& registry) noexcept {
-        auto&& all = registry.parts_.begin_sweep("settle");
-        const std::size_t ended = registry.parts_.end_transients(all, ended_by::clear);
+        auto&& all = registry.begin_sweep("settle");
+        const std::size_t ended = registry.end_transients(all, ended_by::clear);
         registry.destroy_unless_fenced();
         return ended;
     }
@@ -88,82 +86,77 @@ struct door {
     /// Whether the lease is live or pending, with none of the work of saying why not.
     GENREG_HOT static bool has_identity(const auto& registry, auto lease) noexcept {
         const auto wanted = registry.key_of(lease);
-        return wanted.state != 0 && registry.parts_.table.is_live(wanted);
+        return wanted.state != 0 && registry.table_.is_live(wanted);
     }
 
     // -- For pools. A pool's hold on a slot lasts until it stops keeping it, or until `clears` changes.
 
     static const auto& clock(const auto& registry) noexcept { return registry.clock_; }
-    static std::size_t clears(const auto& registry) noexcept { return registry.parts_.clears; }
+    static std::size_t clears(const auto& registry) noexcept { return registry.clears_; }
 
     /// A transient made from `make()`, which stays when its handle ends. Notes the `clears` that the hold is of.
     template <class Registry> static auto create_kept(Registry& registry, std::size_t& clears_then, auto make) {
-        auto& parts = registry.parts_;
-        auto&& inside = parts.pipeline.enter();
-        const auto made = parts.template issue<Registry::table::transient, true>(
-            inside, [&](void* place) { ::new (place) typename Registry::value_type(make()); });
-        parts.pipeline.hold(inside, made.slot, parts.pipeline.kept);
-        parts.observer.note_kept(made.slot, true);
-        clears_then = parts.clears;
-        return registry.transient_of(made);
+        const auto construct = [&](void* place) { ::new (place) typename Registry::value_type(make()); };
+        return registry.template issue<Registry::table::transient>(
+            true, construct, [&](auto& lane, std::uint32_t slot) {
+                registry.pipeline_.hold(lane, slot, registry.pipeline_.kept);
+                registry.observer_.note_kept(slot, true);
+                clears_then = registry.clears_;
+            });
     }
 
     /// Gives an idle object its next generation, and `handle` its name. Any other state changes no identity.
     template <class Registry>
     GENREG_HOT static kept_state recycle(Registry& registry, std::uint32_t slot, std::size_t clears_then,
                                          typename Registry::frame_handle_type& handle) noexcept {
-        auto& parts = registry.parts_;
-        auto&& inside = parts.pipeline.enter(slot);
-        if (!parts.has_room_for_a_transient(inside)) [[unlikely]]
+        auto&& lane = registry.pipeline_.enter(slot);
+        if (!registry.pipeline_.has_room_for_transient(lane)) [[unlikely]]
             return kept_state::needs_room;
-        const kept_state state = state_of(parts, inside, slot, clears_then);
+        const kept_state state = state_of(registry, lane, slot, clears_then);
         if (state != kept_state::idle) [[unlikely]]
             return state;
-        parts.pipeline.count_kept(inside, true);
-        handle = registry.transient_of(parts.template publish<Registry::table::transient>(inside, slot));
-        parts.observer.note_kept(slot, true);
+        handle = registry.transient_of(registry.template publish<Registry::table::transient>(lane, slot));
+        registry.observer_.note_kept(slot, true);
         return state;
     }
     static void make_room_for_transients(auto& registry) {
-        auto&& all = registry.parts_.pipeline.enter_all();
-        registry.parts_.make_room_for_transients(all);
+        auto&& all = registry.pipeline_.enter_all();
+        registry.make_room_for_transient(all);
     }
     static void forget_pins(auto& registry, std::uint32_t slot, std::size_t clears_then) noexcept {
-        auto& parts = registry.parts_;
-        auto&& inside = parts.pipeline.enter(slot);
-        if (parts.clears == clears_then) inside.holds(slot) &= ~parts.pipeline.unpinned;
+        auto&& lane = registry.pipeline_.enter(slot);
+        if (registry.clears_ == clears_then) lane.holds(slot) &= ~registry.pipeline_.unpinned;
     }
     /// A release for a slot that the pool keeps, which spares the pipeline's questions. False if it changed nothing.
     GENREG_HOT static bool release_kept(auto& registry, auto handle, std::size_t clears_then, call_site site) noexcept {
-        auto& parts = registry.parts_;
         const auto target = registry.key_of(handle);
         if (target.state == 0) [[unlikely]]
             return false;
-        auto&& inside = parts.pipeline.enter(target.slot);
-        if (parts.clears != clears_then || !parts.table.end(target)) [[unlikely]]
+        auto&& lane = registry.pipeline_.enter(target.slot);
+        if (registry.clears_ != clears_then || !registry.table_.end_one(target)) [[unlikely]]
             return false;
-        parts.observer.on_ended(parts.lease_of(target.slot, target.state), ended_by::release, site);
-        parts.pipeline.count_kept(inside, false);
+        registry.observer_.on_ended(registry.lease_of(target), ended_by::release, site);
+        registry.pipeline_.end_kept(lane);
         return true;
     }
     /// The object leaves through the fence, once its handle and its pins have ended.
     static void stop_keeping(auto& registry, std::uint32_t slot, std::size_t clears_then) noexcept {
-        auto& parts = registry.parts_;
-        auto&& inside = parts.pipeline.enter(slot);
-        if (parts.clears == clears_then) parts.stop_keeping(inside, slot);
+        auto&& lane = registry.pipeline_.enter(slot);
+        if (registry.clears_ == clears_then) registry.let_go(lane, slot, registry.pipeline_.kept);
     }
     /// In a plain registry, destroys what `stop_keeping` left.
     static void destroy_unless_fenced(auto& registry) noexcept { registry.destroy_unless_fenced(); }
 
 private:
-    GENREG_HOT static kept_state state_of(auto& parts, auto& inside, std::uint32_t slot,
+    GENREG_HOT static kept_state state_of(auto& registry, auto& lane, std::uint32_t slot,
                                           std::size_t clears_then) noexcept {
-        if (parts.clears != clears_then) [[unlikely]]
+        if (registry.clears_ != clears_then) [[unlikely]]
             return kept_state::gone;
-        const std::uint32_t holds = inside.holds(slot);
-        if (holds == parts.pipeline.kept && parts.has_ended(slot)) [[likely]]
-            return parts.is_spent(slot) ? kept_state::gone : kept_state::idle;
-        return holds == (parts.pipeline.kept | parts.pipeline.unpinned) ? kept_state::unpinned : kept_state::busy;
+        const std::uint32_t holds = lane.holds(slot);
+        if (holds == registry.pipeline_.kept && registry.table_.is(registry.table_.ended, slot)) [[likely]]
+            return registry.table_.is_spent(registry.table_.get(slot)) ? kept_state::gone : kept_state::idle;
+        return holds == (registry.pipeline_.kept | registry.pipeline_.unpinned) ? kept_state::unpinned
+                                                                                : kept_state::busy;
     }
 };
 

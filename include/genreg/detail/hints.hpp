@@ -10,11 +10,14 @@
 #define GENREG_HOT [[gnu::always_inline]] inline
 #define GENREG_RARE [[gnu::noinline]]
 #else
-#define GENREG_HOT inline
-#define GENREG_RARE
+#define GENREG_HOT __forceinline
+#define GENREG_RARE __declspec(noinline)
 #endif
 
 namespace genreg::detail {
+
+/// Keeps a rare path out of its caller's code.
+template <class Result = void> GENREG_RARE Result out_of_line(auto work) { return work(); }
 
 /// Takes a cache line from whichever core read it last, ahead of a write.
 GENREG_HOT void prefetch_to_write([[maybe_unused]] const void* address) noexcept {

@@ -49,6 +49,23 @@ template <class State, class Allocator> class lanes_of_threads {
         slot_index ended[batch / 2];
     };
 
+    /// The core's lists, of which only the dying one is used.
+    struct dying_list : slot_lists<Allocator> {
+        using slot_lists<Allocator>::slot_lists;
+        [[nodiscard]] slot_index* oldest() const noexcept { return this->oldest_; }
+        void drop_oldest(std::size_t count) noexcept {
+            this->oldest_ += count;
+            if (this->dying_count() == 0 || this->passed() >= this->spare()) this->slide_back();
+        }
+    };
+
+    template <class Lock> struct let_go_of {
+        GENREG_HOT explicit let_go_of(Lock& held) noexcept : lock(held) { lock.unlock(); }
+        let_go_of(const let_go_of&) = delete;
+        GENREG_HOT ~let_go_of() { lock.lock(); }
+        Lock& lock;
+    };
+
     /// What a thread may do while it holds its lane's lock. The calls are those of the one lane in the core.
     class access {
     public:
@@ -56,10 +73,6 @@ template <class State, class Allocator> class lanes_of_threads {
 
         GENREG_HOT void lock() const noexcept { own_.lock.lock(); }
         GENREG_HOT void unlock() const noexcept { own_.lock.unlock(); }
-        /// For a call that is not inlined: a copy lets the original stay in registers.
-        [[nodiscard]] access lend() const noexcept { return *this; }
-        /// Needs this thread to hold no lock.
-        [[nodiscard]] auto widen() const noexcept { return all_locked(of_, own_); }
 
         State* operator->() const noexcept { return &own_; }
         /// Needs the slot's home to be locked too.
@@ -67,14 +80,22 @@ template <class State, class Allocator> class lanes_of_threads {
 
         [[nodiscard]] bool has_free() const noexcept { return own_.top != 0 || own_.new_first != own_.new_end; }
         [[nodiscard]] std::uint32_t next_free() const noexcept { return own_.top != 0 ? own_.top - 1 : own_.new_first; }
+        // Beside a lock, a look at the store costs little. So nothing is parked.
+        [[nodiscard]] GENREG_HOT bool has_ready(const auto& store) const noexcept {
+            return has_free() && store.has_page(next_free());
+        }
+        static void park_all() noexcept {}
+        static void unpark_next() noexcept {}
         GENREG_HOT std::uint32_t pop_free() const noexcept { return of_.pop(own_); }
         void push_free(std::uint32_t slot) const noexcept { of_.push(own_, slot); }
         /// The collecting thread has read the free slots' objects, and taking a lock waits for every earlier write.
-        /// So `addresses(slot, fetch)` names the lines of a slot some way down the stack, to be fetched in time.
-        GENREG_HOT void prefetch_free(auto addresses) const noexcept {
+        /// So the word and the object of a slot some way down the stack are fetched in time.
+        GENREG_HOT void prepare(std::uint32_t taken, const auto& table, const auto& store) const noexcept {
+            store.unpoison(taken);
             if (of_.used_.load(std::memory_order_relaxed) == 1) return;
             for (int step = 0; step != 2 && own_.lead < 12 && own_.ahead != 0; ++step, ++own_.lead) {
-                addresses(own_.ahead - 1, [](const void* line) { prefetch_to_write(line); });
+                prefetch_to_write(table.address_of(own_.ahead - 1));
+                store.for_each_line(own_.ahead - 1, [](const void* line) { prefetch_to_write(line); });
                 own_.ahead = of_.links_[own_.ahead - 1];
             }
         }
@@ -82,19 +103,6 @@ template <class State, class Allocator> class lanes_of_threads {
             own_.ended[own_.ended_count] = slot_index{slot};
             if (++own_.ended_count == batch / 2) [[unlikely]]
                 detail::out_of_line([&of = of_, &own = own_] { of.hand_in(own); });
-        }
-
-        /// While this is on, what this lane ends goes ahead of what other lanes end later. A sweep can then
-        /// finish its own deleters' chains, and still return while other threads go on releasing.
-        void follow_own_releases(bool on) const noexcept {
-            if (!on && of_.followed_ == nullptr) return;
-            const std::lock_guard locked(of_.dying_lock_);
-            of_.followed_ = on ? &own_ : nullptr;
-            if (on) of_.followed_end_ = of_.dying_.end_position();
-        }
-        [[nodiscard]] std::uint64_t own_end_position() const noexcept {
-            of_.hand_in(own_);
-            return of_.followed_end_;
         }
 
     protected:
@@ -126,9 +134,18 @@ public:
             for (std::size_t index = 0, used = of_.used_; index != used; ++index) visit(of_.lanes_[index]);
         }
         /// The dying list, with every lane's ended slots on it.
-        slot_lists<Allocator>& gather() const noexcept {
+        dying_list& gather() const noexcept {
             for_each_lane([this](lane& each) { of_.append(each); });
             return of_.dying_;
+        }
+        void append_dying(auto write) const noexcept { gather().append_dying(write); }
+        [[nodiscard]] std::uint64_t end_position() const noexcept {
+            return of_.dying_.start_position() + dying_count();
+        }
+        [[nodiscard]] std::uint64_t close_frame() const noexcept {
+            const std::uint64_t position = gather().end_position();
+            of_.followed_ = nullptr; // from here on, what a sweep's deleters release belongs to the next frame
+            return position;
         }
         [[nodiscard]] std::size_t free_count() const noexcept {
             return sum([](const lane& each) { return each.spare(); });
@@ -139,7 +156,6 @@ public:
         [[nodiscard]] std::size_t dying_count() const noexcept {
             return of_.dying_.dying_count() + sum([](const lane& each) { return each.ended_count; });
         }
-        [[nodiscard]] std::size_t retired_count() const noexcept { return of_.dying_.retired_count(); }
         void take_all_free(auto visit) const noexcept {
             for_each_lane([&](lane& each) {
                 while (each.top != 0) visit(of_.pop(each));
@@ -170,7 +186,6 @@ public:
             while (count != 0) push_free(taken[--count]);
             return true;
         }
-        static std::size_t new_slots_wanted() noexcept { return new_batch; }
         void add_new_slots(std::uint32_t first, std::size_t count) const noexcept {
             own_.new_first = first;
             own_.new_end = first + static_cast<std::uint32_t>(count);
@@ -185,6 +200,10 @@ public:
         GENREG_HOT explicit lane_locked(lanes_of_threads& of) noexcept : access(of, of.own_lane()) { this->lock(); }
         lane_locked(const lane_locked&) = delete;
         GENREG_HOT ~lane_locked() { this->unlock(); }
+        GENREG_HOT auto unlocked(auto work) {
+            const let_go_of<lane_locked> meanwhile(*this);
+            return work();
+        }
     };
 
     /// Locks this thread's lane, and a slot's home.
@@ -196,6 +215,10 @@ public:
         GENREG_HOT ~slot_locked() { unlock_home(); }
         GENREG_HOT void lock() noexcept { lane_locked::lock(), lock_home(); }
         GENREG_HOT void unlock() const noexcept { unlock_home(), lane_locked::unlock(); }
+        GENREG_HOT auto unlocked(auto work) {
+            const let_go_of<slot_locked> meanwhile(*this);
+            return work();
+        }
 
     private:
         GENREG_HOT void lock_home() noexcept {
@@ -225,8 +248,46 @@ public:
         homes_.reserve(capacity, count);
     }
 
-    /// As slot_lists::free_oldest, for one thread at a time. It works in batches, and `vacate` runs with no lock held.
-    void free_oldest(std::size_t count, std::size_t /*far_count*/, auto prefetch, auto vacate) noexcept {
+    /// A second thread that collects waits for the first, so deleters never run side by side.
+    void with_deleters(auto work) noexcept {
+        const std::lock_guard locked(collecting_);
+        // Relaxed: a thread only asks whether the collector is itself.
+        collector_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+        work();
+        collector_.store(std::thread::id(), std::memory_order_relaxed);
+    }
+    [[nodiscard]] bool in_deleter() const noexcept {
+        return collector_.load(std::memory_order_relaxed) == std::this_thread::get_id();
+    }
+
+    /// A sweep of everything follows its own lane: what that ends goes ahead of what other lanes end later. So it can
+    /// finish its own deleters' chains, and still return while other threads go on releasing.
+    void free_ripe(auto ripe, auto free_some) noexcept {
+        lane& own = own_lane();
+        std::uint64_t first = 0, last = 0;
+        unsigned long long unusual = 0;
+        bool follows = false;
+        {
+            const all_locked all(*this, own);
+            all.for_each_lane([&](const lane& each) { unusual += each.unusual; });
+            first = all.gather().start_position();
+            last = ripe();
+            follows = last == UINT64_MAX;
+            if (follows) last = followed_end_ = dying_.end_position();
+            followed_ = follows ? &own : nullptr;
+        }
+        for (bool must_look = unusual != 0; first < last; must_look = true) {
+            free_some(static_cast<std::size_t>(last - std::exchange(first, last)), must_look);
+            if (!follows) return;
+            with_dying_list(own, [&] {
+                append(own);
+                last = followed_end_;
+            });
+        }
+        if (follows) with_dying_list(own, [&] { followed_ = nullptr; });
+    }
+    /// As slot_lists::free_oldest. It works in batches, and `vacate` runs with no lock held.
+    void free_oldest(std::size_t count, auto prefetch, auto vacate) noexcept {
         lane& own = own_lane();
         for (std::size_t size = 0; count != 0; count -= size) {
             slot_index oldest[batch];
@@ -240,7 +301,7 @@ public:
         }
     }
     void free_oldest(std::size_t count) noexcept {
-        free_oldest(count, 0, [](std::uint32_t /*slot*/) {}, [](std::uint32_t /*slot*/) { return true; });
+        free_oldest(count, [](std::uint32_t /*slot*/) {}, [](std::uint32_t /*slot*/) { return true; });
     }
 
 private:
@@ -308,7 +369,7 @@ private:
     void append(lane& from) noexcept {
         const std::size_t count = std::exchange(from.ended_count, 0U);
         if (count == 0) return;
-        dying_.append_dying(count, [&](slot_index* first) { return std::copy_n(from.ended, count, first); });
+        dying_.append_dying([&](slot_index* first) { return std::copy_n(from.ended, count, first); });
         if (&from != followed_) return;
         slot_index* const last = dying_.oldest() + dying_.dying_count();
         std::rotate(dying_.oldest() + (followed_end_ - dying_.start_position()), last - count, last);
@@ -325,7 +386,6 @@ private:
             auto& chain = chains[onto.index];
             if (chain.count == 0) return;
             links_[chain.bottom] = onto.replace_top(chain.top);
-            onto.inert -= chain.count;
             onto.free_count += std::exchange(chain.count, 0U);
         };
         {
@@ -338,10 +398,9 @@ private:
                     links_[std::uint32_t(freed[index])] = std::exchange(chain.top, std::uint32_t(freed[index]) + 1);
                 chains[home] = chain;
             }
-            own.inert += static_cast<std::uint32_t>(count); // until they are spliced
             splice(own);
             const std::lock_guard second(dying_lock_);
-            dying_.drop_oldest(passed, passed - count);
+            dying_.drop_oldest(passed);
         }
         for (std::size_t index = 0, used = used_; index != used; ++index) {
             if (chains[index].count == 0) continue;
@@ -351,15 +410,18 @@ private:
     }
 
     alignas(cache_line) std::atomic<std::size_t> used_{0};
-    buffer<std::uint32_t, Allocator, unshared> links_; // a taken slot's holds; a free one's next, plus 1
-    buffer<std::uint8_t, Allocator, unshared> homes_;
+    buffer<std::uint32_t, Allocator> links_; // a taken slot's holds; a free one's next, plus 1
+    buffer<std::uint8_t, Allocator> homes_;
     std::thread::id owners_[lane_count];
     lane lanes_[lane_count];
 
     spin_lock dying_lock_; // with a lane's; whoever has them all does not need it
-    slot_lists<Allocator> dying_;
+    dying_list dying_;
     const lane* followed_ = nullptr;
     std::uint64_t followed_end_ = 0;
+
+    alignas(cache_line) std::mutex collecting_;
+    std::atomic<std::thread::id> collector_{};
 };
 
 } // namespace genreg::detail
