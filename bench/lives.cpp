@@ -25,6 +25,11 @@ private:
     std::atomic<bool> taken_ = false;
 };
 
+/// A backend's handles and sizes, as most engines store them: making one runs none of the user's code.
+struct plain_handles {
+    std::uint64_t image, others[7]{};
+};
+
 template <class Object, class Lock> class locked_map {
     using map_type = flat_slot_map<Object, 1>;
 
@@ -99,10 +104,11 @@ template <class Map, bool Transients> auto lives(std::size_t threads, std::size_
     };
 }
 
-template <class Object, bool Transients> void add_threaded(const std::string& name, std::size_t count) {
+template <class Object, bool Transients>
+void add_threaded(const std::string& name, std::size_t count, const char* variant = "") {
     for (const std::size_t threads : {2U, 1U}) {
         const std::string workload = std::string(Transients ? "a transient's" : "a lease's") + " life, " +
-                                     (threads == 2 ? "two threads" : "one thread");
+                                     (threads == 2 ? "two threads" : "one thread") + variant;
         add(workload, name, "genreg",
             lives<genreg_map<genreg::concurrent_registry<Object>>, Transients>(threads, count));
         add(workload, name, "spin lock + flat map",
@@ -115,6 +121,10 @@ template <class Object> void add_object(std::size_t count) {
     const std::string name = Object::name() + ", " + count_name(count) + " a frame";
     add_threaded<Object, false>(name, count);
     add_threaded<Object, true>(name, count);
+#ifdef __cpp_aggregate_paren_init // with which the flat map builds one
+    add_threaded<plain_handles, false>("64 B, " + count_name(count) + " a frame", count, ", plain struct");
+    add_threaded<plain_handles, true>("64 B, " + count_name(count) + " a frame", count, ", plain struct");
+#endif
 
     const auto add_kind = [&]<class Registry>(std::type_identity<Registry>, const char* column) {
         add("a life with diagnostics", name, column, lives<genreg_map<Registry>, false>(1, count));

@@ -49,20 +49,46 @@ TEST_CASE("a group sums the results of registries of every kind, and collect lea
     CHECK(genreg::registry_group(uploads).frame() == 0);
 }
 
+TEST_CASE("an empty member needs no memory for the frame, even if another's deleter fills it meanwhile") {
+    allocations memory;
+    genreg::fenced_registry<int, genreg::no_deleter, counting_traits> empty({.allocator = &memory});
+    genreg::generational_registry<std::shared_ptr<void>> owners;
+    genreg::registry_group resources(empty, owners);
+    resources.begin_frame(1);
+    static_cast<void>(owners.create(nullptr, [&](void* /*none*/) {
+        empty.release(empty.acquire(1));
+        memory.failing_call = memory.calls;
+    }));
+    resources.begin_frame(2);
+    CHECK(std::pair(empty.frame(), owners.frame()) == std::pair<std::uint64_t, std::uint64_t>(2, 2));
+    CHECK(resources.collect(1) == 1);
+}
+
 TEST_CASE("a bad frame id, or a lack of memory, changes no member") {
     allocations memory;
     genreg::fenced_registry<int, genreg::no_deleter, counting_traits> first({.allocator = &memory});
     genreg::fenced_registry<int> ahead, last;
     genreg::registry_group resources(first, ahead, last);
-    const auto transient = last.create(1);
+    auto transient = last.create(1);
     static_cast<void>(first.create(1));
     ahead.begin_frame(7);
     CHECK_THROWS_AS(resources.begin_frame(7), std::invalid_argument);
-    memory.failing_call = memory.calls;
-    CHECK_THROWS_AS(resources.begin_frame(8), std::bad_alloc);
     CHECK(std::tuple(first.frame(), ahead.frame(), last.frame()) == std::tuple(0U, 7U, 0U));
+
+    std::uint64_t frame = 7;
+    const auto run_until_the_fences_need_memory = [&] {
+        for (; frame != 100; ++frame) {
+            memory.failing_call = memory.calls;
+            resources.begin_frame(frame + 1);
+            memory.failing_call = SIZE_MAX;
+            transient = last.create(1);
+            static_cast<void>(first.create(1));
+        }
+    };
+    CHECK_THROWS_AS(run_until_the_fences_need_memory(), std::bad_alloc);
+    CHECK(std::tuple(first.frame(), ahead.frame(), last.frame()) == std::tuple(frame, frame, frame));
     CHECK(last.resolve(transient));
-    CHECK(resources.begin_frame(8).expired == 2);
+    CHECK(resources.begin_frame(frame + 1).expired == 2);
 }
 
 TEMPLATE_TEST_CASE("a group empties every registry, whatever owns what", "", fenced, concurrent) {

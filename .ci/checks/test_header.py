@@ -11,7 +11,7 @@ HEADERS = sorted((ROOT / "include").rglob("*.hpp"))
 
 # What <windows.h>, Qt, X11 and common engines define.
 MACROS = [f"#define {name} @" for name in """
-    min(a,b) max(a,b) near far small hyper interface pascal cdecl IN OUT OPTIONAL ERROR DELETE Yield()
+    min(a,b) max(a,b) malloc(a) free(a) near far small hyper interface pascal cdecl IN OUT OPTIONAL ERROR DELETE Yield()
     signals emit foreach forever
     None Status Bool True False Success Always Above Below Complex Convex
     check verify ensure""".split()] + ["#define slots"]

@@ -286,7 +286,7 @@ struct registry_stats {
     std::size_t slots = 0;            // slots that have ever been taken
     std::size_t ignored_collects = 0; // collect() calls that named a frame above frame()
     std::size_t occupied = 0;         // slots that are not free, for whatever reason
-    std::size_t capacity = 0;         // max_slots if that was set; else the slots that fit without growing
+    std::size_t capacity = 0;         // max_slots if below the layout's limit; else what fits without growing
     /// For code in which `slots` is a macro.
     [[nodiscard]] std::size_t slots_taken() const noexcept { return slots; }
     friend bool operator==(const registry_stats&, const registry_stats&) = default;
@@ -407,13 +407,21 @@ private:
     Action action_;
 };
 
+/// Marks a `make` that is brief and runs none of the user's code.
+template <class Make> struct trivial : Make {
+    using is_trivial = void;
+};
+
 /// Gives a `make(place)` that constructs a T there. Older compilers build an aggregate from fields only with braces.
 template <class T, class... Args> GENREG_INLINE auto construct_from(Args&&... args) noexcept {
-    return [&](void* place) GENREG_INLINE_LAMBDA {
+    auto make = [&](void* place) GENREG_INLINE_LAMBDA {
         if constexpr (std::is_aggregate_v<T> && !std::is_constructible_v<T, Args...>)
             return ::new (place) T{std::forward<Args>(args)...};
         else return ::new (place) T(std::forward<Args>(args)...);
     };
+    if constexpr (std::is_trivially_constructible_v<T, Args...> && sizeof(T) <= 256)
+        return trivial<decltype(make)>{make};
+    else return make;
 }
 
 /// Stands before each block. The allocator is asked only for bytes, which are aligned here, so any will do.
@@ -562,12 +570,12 @@ using namespace tools;
 template <class Record> struct shared_record {
     static constexpr std::uint64_t share = 1, closed = 1ULL << 63;
     static Record* make(auto... values) {
-        void* const place = std::malloc(sizeof(Record));
+        void* const place = (std::malloc)(sizeof(Record)); // in brackets, as it is a macro in some debug builds
         if (place == nullptr) fail<std::length_error>("there is no memory for ", sizeof(Record), " bytes");
         return ::new (place) Record(values...);
     }
     void drop(std::uint64_t what = share) noexcept {
-        if (state.fetch_sub(what) % closed == what) std::free(static_cast<Record*>(this));
+        if (state.fetch_sub(what) % closed == what) (std::free)(static_cast<Record*>(this));
     }
     std::atomic<std::uint64_t> state{share};
 };
@@ -591,6 +599,8 @@ struct anchor : shared_record<anchor> {
     tether to;
 };
 
+using optional_epoch = std::optional<std::uint32_t>;
+
 /// A module's epochs. The unused ones wait in a ring, so a freed one comes back as late as it can.
 template <unsigned EpochBits> class epoch_ledger : public shared_record<epoch_ledger<EpochBits>> {
 public:
@@ -612,7 +622,7 @@ public:
     }
 
     /// Trades `held` for `wanted`, or else for the epoch that has waited longest. With none unused, they take turns.
-    GENREG_NOINLINE std::uint32_t trade(std::optional<std::uint32_t> held, std::optional<std::uint32_t> wanted) {
+    GENREG_NOINLINE std::uint32_t trade(const optional_epoch& held, const optional_epoch& wanted) {
         const auto locked = lock();
         ++serial_;
         if (held && serial_ % size == *held % size) ++serial_;
@@ -654,14 +664,14 @@ private:
 //
 // A slot's journey, with the function that takes it each step:
 //
-//     free
+//     free                        growing_parts::make_room adds a slot, or gives a parked one its page
 //      |  lifecycle::issue        runs the constructor, if any; if that throws, the slot is free again
 //      v
 //     live                        a lease or a transient; or with no object, an external or a pending lease,
 //      |                          to which lifecycle::fill_pending gives one
 //      |  slot_table::end_identity, for release, drain, begin_frame, clear and begin_epoch
 //      v
-//     ended ------> held          by pins, a running emplace or a pool, which may make it live again
+//     ended ------> held          by pins, a running emplace or a pool; only a pool makes it live again
 //      |             |  release_pipeline::let_go, as the last hold ends
 //      v             v
 //     dying <--------+            on a list; release_pipeline::end_frame notes how far that reaches
@@ -672,8 +682,9 @@ private:
 //      v
 //     free, or retired if the slot is spent: that was its last generation
 //
-// A slot is usual if it has an object and no hold, and is not spent. In a plain registry, release_pipeline::end_one
-// and end_all take usual slots from ended to free themselves, where the dying list would add nothing but time.
+// A slot is usual if it has an object and no hold, and is not on its last generation. In a plain registry,
+// release_pipeline::route and route_all take usual slots from ended to free themselves, where the dying list would
+// add nothing but time.
 
 enum class slot_index : std::uint32_t {}; // no store to a T can alias an enum, so loops keep their registers
 
@@ -685,7 +696,7 @@ public:
     using word = std::conditional_t<Layout::generation_bits <= 28, std::uint32_t, std::uint64_t>;
     static constexpr word transient = 1, ended = 2;
     static constexpr word no_object = 4;          // pending, or with `transient` an external
-    static constexpr word vacant = 8;             // retired, or while shrink_to_fit runs, free
+    static constexpr word needs_no_page = 8;      // retired, or while shrink_to_fit runs, free
     static constexpr std::size_t group_size = 64; // searches go a group of slots at a time
 
     /// An identity: a slot in range, and its word apart from `no_object`. No word is 0, so {} matches nothing.
@@ -699,14 +710,15 @@ public:
     [[nodiscard]] GENREG_INLINE std::size_t count() const noexcept { return count_; }
     [[nodiscard]] GENREG_INLINE word get(std::size_t slot) const noexcept { return word(stored(words_[slot])); }
     [[nodiscard]] GENREG_INLINE bool is(word flag, std::size_t slot) const noexcept { return (get(slot) & flag) != 0; }
-    static constexpr bool is_spent(word state) noexcept { return state >= generation_mask; }
+    static constexpr bool is_last_generation(word state) noexcept { return state >= generation_mask; }
     /// The slot's latest identity, which may have ended.
     [[nodiscard]] key occupant_of(std::uint32_t slot) const noexcept {
         return {slot, get(slot) & ~(ended | no_object)};
     }
     [[nodiscard]] bool is_live(key wanted) const noexcept { return (get(wanted.slot) & ~no_object) == wanted.state; }
     [[nodiscard]] GENREG_INLINE const void* address_of(std::size_t slot) const noexcept { return &words_[slot]; }
-    void flip(word flag, std::size_t slot) noexcept { words_[slot] = stored(get(slot) ^ flag); }
+    void set(word flag, std::size_t slot) noexcept { words_[slot] = stored(get(slot) | flag); }
+    void clear(word flag, std::size_t slot) noexcept { words_[slot] = stored(get(slot) & ~flag); }
 
     // -- Between handles and keys. `flags` is what the kind of handle asks for: 0 or `transient`, and more for
     // another frame's. It never comes from the handle's bits, so no bit pattern can ask for an ended slot.
@@ -831,8 +843,8 @@ private:
 /// every slot and half as many again, so adding to either needs no check. A position counts the slots that had
 /// joined the dying list by then, since the registry's start.
 ///
-///     [ passed | dying -->             <-- free | parked ]
-///              ^oldest_  ^newest_end_  ^top_    ^parked_ ^end_
+///     [ used up | dying -->             <-- free | parked ]
+///               ^oldest_  ^newest_end_  ^top_    ^parked_ ^end_
 ///
 /// A parked slot is free, but may lack its page or be poisoned for AddressSanitizer. The others are ready, so taking
 /// one needs a single test: a second made release and acquire a quarter slower.
@@ -842,6 +854,7 @@ public:
 
     [[nodiscard]] std::size_t free_count() const noexcept { return static_cast<std::size_t>(end_ - top_); }
     [[nodiscard]] bool has_free() const noexcept { return top_ != end_; }
+    /// The lanes of a concurrent registry park nothing, and ask the store instead.
     [[nodiscard]] bool has_ready(const auto&... /*store*/) const noexcept { return top_ != parked_; }
     [[nodiscard]] std::uint32_t next_free() const noexcept { return std::uint32_t(*top_); }
     std::uint32_t pop_free() noexcept { return std::uint32_t(*top_++); }
@@ -850,21 +863,21 @@ public:
         if (GENREG_ASAN != 0) park_all();
     }
     void park_all() noexcept { parked_ = top_; }
-    void unpark_next() noexcept { parked_ += top_ == parked_; }
+    void unpark_next() noexcept { parked_ += top_ == parked_; } // unless it is ready
 
     [[nodiscard]] std::size_t dying_count() const noexcept { return static_cast<std::size_t>(newest_end_ - oldest_); }
-    [[nodiscard]] std::uint64_t start_position() const noexcept { return slid_ + passed(); }
+    [[nodiscard]] std::uint64_t start_position() const noexcept { return slid_ + used_up(); }
     [[nodiscard]] std::uint64_t end_position() const noexcept { return start_position() + dying_count(); }
     void push_dying(std::uint32_t slot) noexcept { *newest_end_++ = slot_index{slot}; }
     // `write(first)` appends slots, may write one entry more, and returns the end.
     void append_dying(auto write) noexcept { newest_end_ = write(newest_end_); }
     void append_free(auto write) noexcept { top_ = write(std::reverse_iterator(top_)).base(); }
 
-    /// How many dying slots to free next, of those before `position`: so few that the passed entries stay within the
+    /// How many dying slots to free next, of those before `position`: so few that the used-up entries stay within the
     /// spare room.
     [[nodiscard]] std::size_t next_round(std::uint64_t position) noexcept {
-        if (dying_count() == 0 || passed() >= spare()) slide_back();
-        const std::size_t most = smaller(dying_count(), spare() - passed());
+        if (dying_count() == 0 || used_up() >= spare()) slide_back();
+        const std::size_t most = smaller(dying_count(), spare() - used_up());
         if (position <= start_position()) return 0;
         return position - start_position() < most ? static_cast<std::size_t>(position - start_position()) : most;
     }
@@ -894,17 +907,17 @@ public:
             oldest_ = fresh;
             newest_end_ = fresh + dying;
             end_ = fresh + size;
-            parked_ = top_ = end_ - free;
+            parked_ = top_ = end_ - free; // parking a slot is always safe
         });
     }
 
 protected:
-    [[nodiscard]] std::size_t passed() const noexcept { return static_cast<std::size_t>(oldest_ - entries_.data()); }
+    [[nodiscard]] std::size_t used_up() const noexcept { return static_cast<std::size_t>(oldest_ - entries_.data()); }
     [[nodiscard]] std::size_t spare() const noexcept { return entries_.capacity() / 3; }
     void slide_back() noexcept {
         if (dying_count() != 0) std::memmove(entries_.data(), oldest_, dying_count() * sizeof(slot_index));
-        slid_ += passed();
-        newest_end_ -= passed();
+        slid_ += used_up();
+        newest_end_ -= used_up();
         oldest_ = entries_.data();
     }
     slot_index *top_ = nullptr, *oldest_ = nullptr, *parked_ = nullptr, *newest_end_ = nullptr, *end_ = nullptr;
@@ -912,15 +925,16 @@ protected:
     std::uint64_t slid_ = 0; // the position of the buffer's start
 };
 
-/// The dying list already counts what ends, so a usual release that joins it changes none of these. Each lane keeps
-/// its own, which wrap; release_pipeline::counts adds up the lanes and the list.
+/// Each lane keeps its own counts, which wrap. The dying list counts what ends, so a usual release changes none:
+///
+///     live objects    = the lanes' `live`    - the slots that have ever joined the dying list
+///     waiting objects = the lanes' `waiting` + the slots that are on it
 struct slot_counts {
-    using tally = char32_t;         // an integer that no T aliases
-    tally live = 0;                 // objects whose identity has not ended; in a lane, not yet less the list's arrivals
-    tally waiting = 0;              // as in registry_stats; in a lane, without the list's length
+    using tally = char32_t; // an integer that no T aliases
+    tally live = 0, waiting = 0;
     tally constructing = 0;         // constructors that are running
-    tally retired = 0;              // as in registry_stats
-    unsigned long long unusual = 0; // holds, slots with no object and spent ones: while 0, nothing looks for them
+    tally retired = 0;              // spent slots that have left the dying list
+    unsigned long long unusual = 0; // holds, slots with no object and last generations: while 0, nothing looks
 };
 
 template <class Key, class Allocator> struct lane_state : slot_counts {
@@ -967,7 +981,6 @@ public:
     }
     void take_all_free(auto visit) noexcept {
         while (this->has_free()) visit(this->pop_free());
-        this->park_all();
     }
     void reserve(std::size_t capacity, std::size_t count) {
         slot_lists<Allocator>::reserve(capacity);
@@ -998,14 +1011,17 @@ template <class Key, class Threading, class Allocator, bool Fenced> class releas
 public:
     /// A slot's holds are one word: a count of pins or of one `emplace`, below these flags.
     static constexpr std::uint32_t kept = 1U << 31;     // by a pool
-    static constexpr std::uint32_t unpinned = 1U << 30; // a pin outlasted a kept object's handle, and has gone
+    static constexpr std::uint32_t outlived = 1U << 30; // a pin outlasted a kept object's handle, and has gone
 
     explicit release_pipeline(const Allocator& allocator) noexcept : lanes_(allocator), fences_(allocator) {}
 
     /// Locks this thread's lane; with a slot, that slot as well; or everything.
     [[nodiscard]] GENREG_INLINE decltype(auto) enter(auto... slot) const noexcept { return lanes_.enter(slot...); }
     [[nodiscard]] decltype(auto) enter_all() const noexcept { return lanes_.enter_all(); }
-    void reserve(std::size_t capacity, std::size_t count) { lanes_.reserve(capacity, count); }
+    void reserve(std::size_t capacity, std::size_t count) {
+        prepare_frame(); // which a registry skips while it has no slot
+        lanes_.reserve(capacity, count);
+    }
 
     [[nodiscard]] static slot_counts counts(auto& all) noexcept {
         slot_counts sum{slot_counts::tally(0 - all.end_position()), slot_counts::tally(all.dying_count())};
@@ -1022,7 +1038,9 @@ public:
 
     // -- From free to live.
 
+    /// A user's code runs with no lock held.
     GENREG_INLINE static auto run_constructor(auto& lane, auto construct, void* place) {
+        if constexpr (requires { typename decltype(construct)::is_trivial; }) return construct(place);
         ++lane->constructing;
         const at_exit finish([&]() GENREG_INLINE_LAMBDA { --lane->constructing; });
         return lane.unlocked([&]() GENREG_INLINE_LAMBDA { return construct(place); });
@@ -1065,10 +1083,10 @@ public:
         std::uint32_t& holds = lane.holds(slot);
         holds -= what;
         if (!ended) return false;
-        holds &= ~unpinned;
-        if (what == kept) ++lane->waiting; // it was idle
-        if (holds == kept) holds |= unpinned;
-        if (holds != 0) return (holds & unpinned) != 0;
+        if (what == kept) ++lane->waiting;             // it was idle
+        const bool idle = (holds & ~outlived) == kept; // the last pin has left a pool's object
+        holds = idle ? kept | outlived : holds & ~outlived;
+        if (holds != 0) return idle;
         discount_arrival(lane);
         lane.push_dying(slot);
         return false;
@@ -1077,11 +1095,11 @@ public:
     // -- From the end of an identity to the dying list.
 
     /// Without a fence, a usual slot goes straight on to `destroy()` and the free list, and this returns true.
-    GENREG_INLINE bool end_one(auto& lane, std::uint32_t slot, bool has_object, bool spent, auto destroy) noexcept {
-        // With one lane, its count spares a look at the slot's own holds.
+    GENREG_INLINE bool route(auto& lane, std::uint32_t slot, bool has_object, bool spent, auto destroy) noexcept {
+        // With one lane, `unusual` spares a look at the slot: it counts last generations too.
         const bool must_look = Threading::concurrent ? lane.holds(slot) != 0 || !has_object : lane->unusual != 0;
         if (must_look) [[unlikely]]
-            if (stays_held(lane, slot, has_object)) return false;
+            if (count_ended(lane, slot, has_object) != 0) return false;
         if constexpr (!Fenced) {
             if ((!must_look || (has_object && !spent)) && !lanes_.in_deleter()) [[likely]] {
                 --lane->live;
@@ -1095,9 +1113,9 @@ public:
         return false;
     }
     /// The same for a slot that a pool is known to keep.
-    GENREG_INLINE static void end_kept(auto& lane) noexcept { --lane->live; }
+    GENREG_INLINE static void route_kept(auto& lane) noexcept { --lane->live; }
     /// `end_identities(out)` is slot_table::end_all. With no fence and nothing that `Destroys`, usual slots are free.
-    template <bool Destroys> static void end_all(auto& all, auto end_identities, auto has_object) noexcept {
+    template <bool Destroys> static void route_all(auto& all, auto end_identities, auto has_object) noexcept {
         const bool must_look = counts(all).unusual != 0;
         if constexpr (!Fenced && !Destroys) {
             if (!must_look) {
@@ -1110,7 +1128,7 @@ public:
         all.append_dying([&](slot_index* const first) {
             slot_index *const last = end_identities(first), *out = must_look ? first : last;
             for (const slot_index* each = out; each != last; ++each)
-                if (!stays_held(all, std::uint32_t(*each), has_object(std::uint32_t(*each)))) *out++ = *each;
+                if (count_ended(all, std::uint32_t(*each), has_object(std::uint32_t(*each))) == 0) *out++ = *each;
             return out;
         });
     }
@@ -1126,7 +1144,9 @@ public:
     /// Frame 0 is never signalled, so its slots go with the next frame's.
     void end_frame(auto& all, std::uint64_t frame) noexcept {
         const std::uint64_t position = all.close_frame();
-        if (Fenced && frame != 0 && position != fenced_up_to_) fences_.push({frame, fenced_up_to_ = position});
+        if (!Fenced || frame == 0 || position == fenced_up_to_) return;
+        fences_.push({frame, position});
+        fenced_up_to_ = position;
     }
     /// Forgets the fences up to `completed`, and returns the position up to which that lets slots go.
     std::uint64_t pass_fences(std::uint64_t completed) noexcept {
@@ -1156,7 +1176,7 @@ public:
     }
     static void count_vacated(auto& lane, bool had_object, bool spent) noexcept {
         lane->unusual -= std::size_t{!had_object} + spent;
-        lane->waiting += !had_object;
+        lane->waiting += !had_object; // it was discounted while it was on the list
         lane->retired += spent;
     }
     /// Inside a deleter, the loop that runs that deleter will do it. So a chain of owners needs no stack.
@@ -1170,15 +1190,15 @@ private:
         ++lane->live;
         --lane->waiting;
     }
-    /// Counts a slot that has just ended, and may be unusual. Returns whether it is held, and so stays off the list.
-    GENREG_INLINE static bool stays_held(auto& lane, std::uint32_t slot, bool has_object) noexcept {
+    /// Counts a slot that has just ended, and may be unusual. Returns its holds, with which it stays off the list.
+    GENREG_INLINE static std::uint32_t count_ended(auto& lane, std::uint32_t slot, bool has_object) noexcept {
         const std::uint32_t holds = lane.holds(slot);
         if (holds == 0 && !has_object) discount_arrival(lane);
         if (holds != 0 && has_object) {
             --lane->live;
             lane->waiting += (holds & kept) == 0;
         }
-        return holds != 0;
+        return holds;
     }
 
     struct fence {
@@ -1262,7 +1282,7 @@ public:
         });
     }
     [[nodiscard]] GENREG_INLINE bool has_page(std::size_t slot) const noexcept {
-        if (pages_.data() == nullptr) [[likely]]
+        if (pages_.data() == nullptr) [[likely]] // every slot is in the block
             return true;
         return pages_[page_of(slot)] != 0;
     }
@@ -1366,17 +1386,19 @@ protected:
     }
     void shrink_to_fit() noexcept {
         auto&& all = pipeline_.enter_all();
-        all.take_all_free([&](std::uint32_t slot) { table_.flip(table::vacant, slot); });
-        store_.free_pages([&](std::size_t slot) { return slot < table_.count() && !table_.is(table::vacant, slot); });
+        all.take_all_free([&](std::uint32_t slot) { table_.set(table::needs_no_page, slot); });
+        store_.free_pages(
+            [&](std::size_t slot) { return slot < table_.count() && !table_.is(table::needs_no_page, slot); });
         for (const bool on_a_page : {false, true}) { // so the remaining pages fill first, from the lowest slot
             for (auto slot = static_cast<std::uint32_t>(table_.count()); slot-- != 0;) {
-                const bool is_free = table_.is(table::vacant, slot) && !table::is_spent(table_.get(slot));
+                const bool is_free =
+                    table_.is(table::needs_no_page, slot) && !table::is_last_generation(table_.get(slot));
                 if (!is_free || store_.has_page(slot) != on_a_page) continue;
-                table_.flip(table::vacant, slot);
+                table_.clear(table::needs_no_page, slot);
                 all.push_free(slot);
             }
-            if (!on_a_page) all.park_all();
         }
+        all.park_all();
     }
     [[nodiscard]] std::size_t capacity() const noexcept { return max_slots_ != slot_limit ? max_slots_ : capacity_; }
 
@@ -1386,7 +1408,6 @@ private:
     GENREG_INLINE void add_slots(auto& all) {
         const std::size_t count = table_.count();
         if (count == capacity_) grow_to(count + smaller(larger(count, 64), max_slots_ - count));
-        if (anchor_ == nullptr) anchor_ = anchor::make(tether_);
         store_.provide_page(count);
         // A thread takes a group at once, so that no two share a cache line of words.
         const std::size_t extra = threading::concurrent ? smaller(table::group_size, capacity_ - count) : 1;
@@ -1401,6 +1422,7 @@ private:
         pipeline_.reserve(capacity, table_.count());
         store_.reserve(capacity);
         table_.reserve(capacity);
+        if (anchor_ == nullptr) anchor_ = anchor::make(tether_);
         capacity_ = capacity;
     }
     std::size_t max_slots_, capacity_ = 0;
@@ -1410,7 +1432,7 @@ protected:
     store store_;
     pipeline pipeline_;
     tether tether_;
-    typename threading::template published<anchor*> anchor_{nullptr}; // made with the first slot
+    typename threading::template published<anchor*> anchor_{nullptr}; // made with the first room for a slot
     GENREG_MAY_BE_EMPTY mutable typename Traits::observer observer_;
 };
 
@@ -1444,7 +1466,7 @@ protected:
             ready = !Traits::threading::concurrent || this->template has_room<Flags>(lane); // others may have taken it
         }
         const std::uint32_t slot = lane.pop_free();
-        if constexpr (Traits::threading::concurrent) lane.prepare(slot, table_, store_); // its lanes park nothing
+        if constexpr (Traits::threading::concurrent) lane.unpoison_and_prefetch(slot, table_, store_);
         if constexpr ((Flags & table::no_object) == 0) {
             bool filled = false;
             const at_exit undo([&]() GENREG_INLINE_LAMBDA {
@@ -1463,7 +1485,7 @@ protected:
     template <auto Flags> GENREG_INLINE key publish(auto& lane, std::uint32_t slot) noexcept {
         constexpr bool transient = (Flags & table::transient) != 0, has_object = (Flags & table::no_object) == 0;
         const key made = table_.begin_identity(slot, Flags);
-        pipeline_.admit(lane, made, transient, has_object, table::is_spent(made.state));
+        pipeline_.admit(lane, made, transient, has_object, table::is_last_generation(made.state));
         if constexpr (observed) observer_.note_issue(lease_of(made), transient, has_object);
         return made;
     }
@@ -1473,15 +1495,16 @@ protected:
         if (target.state == 0) return refuse();
         const std::uint32_t slot = target.slot;
         auto&& lane = pipeline_.enter(slot);
+        // A pending lease cannot be pinned, so a hold is another emplace.
         if (table_.get(slot) != (target.state | table::no_object) || lane.holds(slot) != 0) return refuse();
         pipeline_.hold(lane, slot, 1);
         const at_exit finish([&]() GENREG_INLINE_LAMBDA {
-            let_go(lane, slot, 1);
+            let_go(lane, slot, 1); // if the lease was cancelled, this sends it on, even if the constructor threw
             destroy_unless_fenced();
         });
         T* const object = pipeline_.run_constructor(lane, source, store_.at(slot));
         const bool cancelled = table_.is(table::ended, slot);
-        table_.flip(table::no_object, slot);
+        table_.clear(table::no_object, slot); // also if it was cancelled, so that the object is destroyed
         pipeline_.admit_emplaced(lane, cancelled);
         announce(slot);
         if (cancelled) return {nullptr, resolve_status::released, true};
@@ -1498,10 +1521,11 @@ protected:
         if (!table_.end_one(target)) [[unlikely]]
             return false;
         if constexpr (observed) observer_.on_ended(lease_of(target), cause, at);
-        const bool has_object = !table_.is(table::no_object, target.slot), spent = table::is_spent(target.state);
+        const bool has_object = !table_.is(table::no_object, target.slot),
+                   spent = table::is_last_generation(target.state);
         const auto at_once = [&]() GENREG_INLINE_LAMBDA { destroy(target.slot); };
-        const bool freed = pipeline_.end_one(lane, target.slot, has_object, spent, at_once);
-        if (!freed || destroys()) destroy_unless_fenced();
+        const bool freed = pipeline_.route(lane, target.slot, has_object, spent, at_once);
+        if (!freed || destroys()) destroy_unless_fenced(); // this slot, or what its deleter released
         return true;
     }
     /// Returns how many of the keys, from `key_at(0)` on, matched.
@@ -1516,8 +1540,8 @@ protected:
             matched = static_cast<std::size_t>(last - first);
             return last;
         };
-        pipeline_.template end_all<destroys()>(all, end_identities,
-                                               [&](std::uint32_t slot) { return !table_.is(table::no_object, slot); });
+        pipeline_.template route_all<destroys()>(
+            all, end_identities, [&](std::uint32_t slot) { return !table_.is(table::no_object, slot); });
         return matched;
     }
     /// Newest first. Returns how many of them had an object.
@@ -1551,14 +1575,14 @@ protected:
         const auto prefetch = [&](std::uint32_t slot) GENREG_INLINE_LAMBDA { GENREG_PREFETCH(store_.at(slot), 2); };
         const auto vacate = [&](std::uint32_t slot, bool must_look) GENREG_INLINE_LAMBDA {
             const auto state = must_look ? table_.get(slot) : 0;
-            const bool has_object = (state & table::no_object) == 0, spent = table::is_spent(state);
+            const bool has_object = (state & table::no_object) == 0, spent = table::is_last_generation(state);
             if (has_object) destroy(slot);
             if (has_object && !spent) [[likely]]
                 return true;
             auto&& lane = pipeline_.enter(slot);
             pipeline_.count_vacated(lane, has_object, spent);
             empty += !has_object;
-            if (spent) table_.flip(table::vacant, slot);
+            if (spent) table_.set(table::needs_no_page, slot);
             return !spent;
         };
         const std::size_t passed = pipeline_.template collect<destroys()>(completed, prefetch, vacate);
@@ -1629,7 +1653,7 @@ template <class Threading> struct frame_clock {
         frame = id;
         begun = true;
     }
-    /// What `collect(id)` may destroy up to.
+    /// The frame that `collect(id)` may destroy up to. Naming the current one takes in what has no fence yet.
     std::uint64_t accept_completed(std::uint64_t id) noexcept {
         ignored_collects += id > frame;
         if (id > frame) return 0;
@@ -1979,8 +2003,8 @@ private:
         const auto slot = static_cast<std::size_t>(table_.slot_of(handle.bits_));
         if (table_.matches(handle.bits_, flags)) [[likely]] {
             T* const object = (threading::concurrent ? store_.now() : objects).at(slot);
-            GENREG_ASSUME(object != nullptr);
-            return {object, resolve_status::resolved};
+            GENREG_ASSUME(threading::concurrent || object != nullptr); // another thread may have freed its page since
+            if (object != nullptr) return {object, resolve_status::resolved};
         }
         if (flags == table::transient && table_.is_external(handle.bits_)) {
             T* const external = store_.external(slot); // another thread may reuse the slot, so ask again
@@ -2080,7 +2104,7 @@ private:
         clock_.check_next(id);
         if (table_.count() != 0) pipeline_.prepare_frame();
     }
-    void restart(std::optional<std::uint32_t> next) noexcept {
+    void restart(const detail::optional_epoch& next) noexcept {
         steps::destroy_everything("begin_epoch", [&] {
             table_.set_epoch(epochs_->trade(epoch(), next));
             queue_.consume([](const key* /*dropped*/, std::size_t /*count*/) {});

@@ -92,3 +92,55 @@ TEST_CASE("a release waits for the lane that made the object, from a lane on eit
     CHECK(status == resolve_status::resolved);
     CHECK(numbers.release(theirs));
 }
+
+TEST_CASE("collect_all leaves what other threads release meanwhile, also those that share its lane") {
+    SKIP_UNLESS(has_threads);
+    constexpr int others = 96, most_rounds = 3; // so many threads that every lane is shared
+    std::atomic<int> round = 0, released = 0;
+    std::atomic<bool> collected = false;
+    genreg::concurrent_registry<int, std::function<void(int&)>> numbers({.deleter = [&](int& /*dying*/) {
+        if (collected || round == most_rounds) return;
+        for (++round; released != round * others;) std::this_thread::yield();
+    }});
+    numbers.release(numbers.acquire(0));
+    std::size_t destroyed = 0;
+    together(others + 1, [&](std::size_t thread) {
+        if (thread == 0) {
+            destroyed = numbers.collect_all();
+            collected = true;
+        }
+        for (int done = 0; !collected; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+            if (done == round) continue;
+            numbers.release(numbers.acquire(++done));
+            ++released;
+        }
+    });
+    CHECK(destroyed == 1);
+    CHECK(numbers.collect_all() == others);
+}
+
+TEST_CASE("a resolve that races the freeing of its page gives an address or a reason") {
+    SKIP_UNLESS(has_threads);
+    genreg::concurrent_registry<int> numbers;
+    std::atomic<std::uint64_t> latest = 0;
+    std::atomic<int> found = 0, faults = 0;
+    std::atomic<bool> finished = false;
+    together(2, [&](std::size_t thread) {
+        for (int step = 0; thread == 0 && (step < 2000 || found == 0); ++step) {
+            const auto made = numbers.acquire(step);
+            latest = made.to_bits();
+            if (step % 16 == 0) std::this_thread::yield();
+            numbers.release(made);
+            numbers.collect_all();
+            numbers.shrink_to_fit();
+        }
+        if (thread == 0) finished = true;
+        for (int step = 0; !finished; ++step) {
+            const auto result = numbers.resolve(genreg::lease<int>::from_bits(latest));
+            found += result ? 1 : 0;
+            faults += static_cast<bool>(result) != (result.status() == resolve_status::resolved) ? 1 : 0;
+            if (step % 256 == 0) std::this_thread::yield();
+        }
+    });
+    CHECK(faults == 0);
+}

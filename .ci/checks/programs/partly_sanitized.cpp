@@ -5,6 +5,7 @@ using plain_registry = genreg::generational_registry<double>;
 using shared_registry = genreg::concurrent_registry<double>;
 genreg::lease<double> acquire_elsewhere(plain_registry& numbers);
 genreg::lease<double> emplace_elsewhere(shared_registry& numbers);
+void shrink_elsewhere(plain_registry& numbers);
 
 #ifndef SANITIZED
 
@@ -14,6 +15,7 @@ genreg::lease<double> emplace_elsewhere(shared_registry& numbers) {
     numbers.emplace(made, 3.0);
     return made;
 }
+void shrink_elsewhere(plain_registry& numbers) { numbers.shrink_to_fit(); }
 
 #else
 
@@ -25,6 +27,9 @@ int main(int argc, char** /*argv*/) {
     shared.collect_all();
     const auto made = acquire_elsewhere(plain);
     const double* const kept = plain.resolve(made).get();
+    plain.release(plain.acquire(1.0));
+    shrink_elsewhere(plain);
+    plain.release(plain.acquire(1.0));
     if (argc > 1) plain.release(made);
     return *kept + *shared.resolve(emplace_elsewhere(shared)) == 5.0 ? 0 : 1;
 }

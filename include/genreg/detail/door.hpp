@@ -125,7 +125,7 @@ struct door {
     }
     static void forget_pins(auto& registry, std::uint32_t slot, std::size_t clears_then) noexcept {
         auto&& lane = registry.pipeline_.enter(slot);
-        if (registry.clears_ == clears_then) lane.holds(slot) &= ~registry.pipeline_.unpinned;
+        if (registry.clears_ == clears_then) lane.holds(slot) &= ~registry.pipeline_.outlived;
     }
     /// A release for a slot that the pool keeps, which spares the pipeline's questions. False if it changed nothing.
     GENREG_HOT static bool release_kept(auto& registry, auto handle, std::size_t clears_then, call_site site) noexcept {
@@ -136,7 +136,7 @@ struct door {
         if (registry.clears_ != clears_then || !registry.table_.end_one(target)) [[unlikely]]
             return false;
         registry.observer_.on_ended(registry.lease_of(target), ended_by::release, site);
-        registry.pipeline_.end_kept(lane);
+        registry.pipeline_.route_kept(lane);
         return true;
     }
     /// The object leaves through the fence, once its handle and its pins have ended.
@@ -154,8 +154,8 @@ private:
             return kept_state::gone;
         const std::uint32_t holds = lane.holds(slot);
         if (holds == registry.pipeline_.kept && registry.table_.is(registry.table_.ended, slot)) [[likely]]
-            return registry.table_.is_spent(registry.table_.get(slot)) ? kept_state::gone : kept_state::idle;
-        return holds == (registry.pipeline_.kept | registry.pipeline_.unpinned) ? kept_state::unpinned
+            return registry.table_.is_last_generation(registry.table_.get(slot)) ? kept_state::gone : kept_state::idle;
+        return holds == (registry.pipeline_.kept | registry.pipeline_.outlived) ? kept_state::unpinned
                                                                                 : kept_state::busy;
     }
 };

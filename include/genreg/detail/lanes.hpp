@@ -42,6 +42,7 @@ template <class State, class Allocator> class lanes_of_threads {
 
         spin_lock lock;
         std::uint8_t index;
+        bool followed = false;                    // by a sweep; see free_ripe
         std::uint32_t top = 0, free_count = 0;    // a link to the first free slot
         std::uint32_t new_first = 0, new_end = 0; // slots that were never taken
         std::uint32_t ahead = 0, lead = 0;        // a link further down the stack, and how far
@@ -55,7 +56,7 @@ template <class State, class Allocator> class lanes_of_threads {
         [[nodiscard]] slot_index* oldest() const noexcept { return this->oldest_; }
         void drop_oldest(std::size_t count) noexcept {
             this->oldest_ += count;
-            if (this->dying_count() == 0 || this->passed() >= this->spare()) this->slide_back();
+            if (this->dying_count() == 0 || this->used_up() >= this->spare()) this->slide_back();
         }
     };
 
@@ -90,7 +91,8 @@ template <class State, class Allocator> class lanes_of_threads {
         void push_free(std::uint32_t slot) const noexcept { of_.push(own_, slot); }
         /// The collecting thread has read the free slots' objects, and taking a lock waits for every earlier write.
         /// So the word and the object of a slot some way down the stack are fetched in time.
-        GENREG_HOT void prepare(std::uint32_t taken, const auto& table, const auto& store) const noexcept {
+        GENREG_HOT void unpoison_and_prefetch(std::uint32_t taken, const auto& table,
+                                              const auto& store) const noexcept {
             store.unpoison(taken);
             if (of_.used_.load(std::memory_order_relaxed) == 1) return;
             for (int step = 0; step != 2 && own_.lead < 12 && own_.ahead != 0; ++step, ++own_.lead) {
@@ -100,6 +102,8 @@ template <class State, class Allocator> class lanes_of_threads {
             }
         }
         GENREG_HOT void push_dying(std::uint32_t slot) const noexcept {
+            if (own_.followed && !of_.in_deleter()) [[unlikely]] // a thread that shares the collector's lane
+                return detail::out_of_line([&of = of_, slot] { of.hand_in(slot); });
             own_.ended[own_.ended_count] = slot_index{slot};
             if (++own_.ended_count == batch / 2) [[unlikely]]
                 detail::out_of_line([&of = of_, &own = own_] { of.hand_in(own); });
@@ -144,7 +148,8 @@ public:
         }
         [[nodiscard]] std::uint64_t close_frame() const noexcept {
             const std::uint64_t position = gather().end_position();
-            of_.followed_ = nullptr; // from here on, what a sweep's deleters release belongs to the next frame
+            // From here on, what a sweep's deleters release belongs to the next frame.
+            for_each_lane([](lane& each) { each.followed = false; });
             return position;
         }
         [[nodiscard]] std::size_t free_count() const noexcept {
@@ -260,7 +265,7 @@ public:
         return collector_.load(std::memory_order_relaxed) == std::this_thread::get_id();
     }
 
-    /// A sweep of everything follows its own lane: what that ends goes ahead of what other lanes end later. So it can
+    /// A sweep of everything follows its own thread: what that ends goes ahead of what others end later. So it can
     /// finish its own deleters' chains, and still return while other threads go on releasing.
     void free_ripe(auto ripe, auto free_some) noexcept {
         lane& own = own_lane();
@@ -274,7 +279,7 @@ public:
             last = ripe();
             follows = last == UINT64_MAX;
             if (follows) last = followed_end_ = dying_.end_position();
-            followed_ = follows ? &own : nullptr;
+            own.followed = follows;
         }
         for (bool must_look = unusual != 0; first < last; must_look = true) {
             free_some(static_cast<std::size_t>(last - std::exchange(first, last)), must_look);
@@ -284,7 +289,7 @@ public:
                 last = followed_end_;
             });
         }
-        if (follows) with_dying_list(own, [&] { followed_ = nullptr; });
+        if (follows) with_dying_list(own, [&] { own.followed = false; });
     }
     /// As slot_lists::free_oldest. It works in batches, and `vacate` runs with no lock held.
     void free_oldest(std::size_t count, auto prefetch, auto vacate) noexcept {
@@ -362,15 +367,18 @@ private:
         work();
     }
     void hand_in(lane& own) noexcept {
-        if (own.ended_count == 0) return;
         const std::lock_guard locked(dying_lock_);
         append(own);
+    }
+    void hand_in(std::uint32_t slot) noexcept {
+        const std::lock_guard locked(dying_lock_);
+        dying_.push_dying(slot);
     }
     void append(lane& from) noexcept {
         const std::size_t count = std::exchange(from.ended_count, 0U);
         if (count == 0) return;
         dying_.append_dying([&](slot_index* first) { return std::copy_n(from.ended, count, first); });
-        if (&from != followed_) return;
+        if (!from.followed) return;
         slot_index* const last = dying_.oldest() + dying_.dying_count();
         std::rotate(dying_.oldest() + (followed_end_ - dying_.start_position()), last - count, last);
         followed_end_ += count;
@@ -417,7 +425,6 @@ private:
 
     spin_lock dying_lock_; // with a lane's; whoever has them all does not need it
     dying_list dying_;
-    const lane* followed_ = nullptr;
     std::uint64_t followed_end_ = 0;
 
     alignas(cache_line) std::mutex collecting_;
