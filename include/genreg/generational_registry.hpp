@@ -552,8 +552,8 @@ GENREG_INLINE void walk(auto& items, std::size_t slot_count, std::size_t object_
         const bool cached = slot_count * object_size <= 16 << 20;
         const auto count = slot_count >= prefetch_from_slots ? last - next : 0;
         const auto ahead = static_cast<decltype(count)>(smaller(static_cast<std::size_t>(count), cached ? 12 : 48));
-        for (auto index = ahead; index != 0; --index) for_each_line(next[ahead - index], to_level_2);
-        for (auto left = count - ahead; left != 0; --left, static_cast<void>(++next)) {
+        for (auto index = ahead; index > 0; --index) for_each_line(next[ahead - index], to_level_2);
+        for (auto left = count - ahead; left > 0; --left, static_cast<void>(++next)) {
             cached ? for_each_line(next[ahead], to_level_1) : for_each_line(next[ahead], to_level_2);
             visit(*next);
         }
@@ -1040,10 +1040,13 @@ public:
 
     /// A user's code runs with no lock held.
     GENREG_INLINE static auto run_constructor(auto& lane, auto construct, void* place) {
-        if constexpr (requires { typename decltype(construct)::is_trivial; }) return construct(place);
-        ++lane->constructing;
-        const at_exit finish([&]() GENREG_INLINE_LAMBDA { --lane->constructing; });
-        return lane.unlocked([&]() GENREG_INLINE_LAMBDA { return construct(place); });
+        if constexpr (requires { typename decltype(construct)::is_trivial; }) {
+            return construct(place);
+        } else {
+            ++lane->constructing;
+            const at_exit finish([&]() GENREG_INLINE_LAMBDA { --lane->constructing; });
+            return lane.unlocked([&]() GENREG_INLINE_LAMBDA { return construct(place); });
+        }
     }
     GENREG_INLINE static void admit(auto& lane, Key made, bool transient, bool has_object, bool spent) noexcept {
         if (has_object) ++lane->live;
@@ -1432,7 +1435,7 @@ protected:
     store store_;
     pipeline pipeline_;
     tether tether_;
-    typename threading::template published<anchor*> anchor_{nullptr}; // made with the first room for a slot
+    typename threading::template published<anchor*> anchor_{nullptr}; // made at the first growth
     GENREG_MAY_BE_EMPTY mutable typename Traits::observer observer_;
 };
 
