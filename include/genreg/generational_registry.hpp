@@ -578,6 +578,10 @@ template <class Record> struct shared_record {
         if (state.fetch_sub(what) % closed == what) (std::free)(static_cast<Record*>(this));
     }
     std::atomic<std::uint64_t> state{share};
+
+private:
+    friend Record;
+    shared_record() = default;
 };
 
 /// How pins and holders call a registry without knowing its types. The module that built the registry fills it in,
@@ -1535,7 +1539,7 @@ protected:
     std::size_t end_all(auto& all, std::size_t count, auto key_at, ended_by cause) noexcept {
         if (count == 0 || table_.count() == 0) return 0;
         std::size_t matched = 0;
-        const auto end_identities = [&](const auto first) {
+        const auto end_identities = [&](const auto& first) {
             const auto last = table_.end_all(count, key_at, first);
             if constexpr (observed)
                 for (auto each = first; each != last; ++each)
