@@ -783,9 +783,10 @@ public:
         return {slot, state & ~no_object};
     }
     GENREG_INLINE bool end_one(key target) noexcept { return end_identity(words_.data(), target, false) != 0; }
-    /// Ends each `key_at(index)` that matches, writes those slots from `out` on, and returns their end. It may write
+    /// Ends each `key_at(index)` that matches, writes those slots from `start` on, and returns how many. It may write
     /// one entry more. It branches until it meets a stale key, as those come in no order that a CPU can learn.
-    auto end_all(std::size_t count, auto key_at, auto out) noexcept {
+    std::ptrdiff_t end_all(std::size_t count, auto key_at, const auto& start) noexcept {
+        auto out = start;
         element* const words = words_.data();
         const auto prefetch = [&](std::size_t at) GENREG_INLINE_LAMBDA { GENREG_PREFETCH(words + key_at(at).slot, 2); };
         const auto end_each = [&](std::size_t first, bool without_branch) GENREG_INLINE_LAMBDA {
@@ -798,7 +799,7 @@ public:
             });
         };
         end_each(end_each(0, false), true);
-        return out;
+        return out - start;
     }
 
     /// Bit i tells whether slot `first + i` has none of `flags`. Compilers vectorise it in this shape.
@@ -1121,7 +1122,7 @@ public:
     }
     /// The same for a slot that a pool is known to keep.
     GENREG_INLINE static void route_kept(auto& lane) noexcept { --lane->live; }
-    /// `end_identities(out)` is slot_table::end_all. With no fence and nothing that `Destroys`, usual slots are free.
+    /// `end_identities` is a `write` for the lists. With no fence and nothing that `Destroys`, usual slots are free.
     template <bool Destroys> static void route_all(auto& all, auto end_identities, auto has_object) noexcept {
         const bool must_look = counts(all).unusual != 0;
         if constexpr (!Fenced && !Destroys) {
@@ -1540,7 +1541,7 @@ protected:
         if (count == 0 || table_.count() == 0) return 0;
         std::size_t matched = 0;
         const auto end_identities = [&](const auto& first) {
-            const auto last = table_.end_all(count, key_at, first);
+            auto last = first + table_.end_all(count, key_at, first);
             if constexpr (observed)
                 for (auto each = first; each != last; ++each)
                     observer_.on_ended(lease_in(std::uint32_t(*each)), cause, site{});
