@@ -517,7 +517,7 @@ constexpr std::size_t prefetch_from_slots = 8192, sweep_ahead = 128;
 /// Calls `step(index)` from `next` up to `last`, or until it gives false, and returns the index after that call.
 GENREG_INLINE std::size_t sweep(std::size_t next, std::size_t last, std::size_t slot_count, auto prefetch, auto step) {
     const std::size_t far_end = slot_count >= prefetch_from_slots ? last - smaller(last - next, sweep_ahead) : next;
-    GENREG_UNROLL for (; next != far_end; ++next) {
+    for (; next != far_end; ++next) {
         prefetch(next + sweep_ahead);
         if (!step(next)) [[unlikely]]
             return next + 1;
@@ -1088,13 +1088,13 @@ public:
     /// An ended slot joins the dying list with its last hold. Returns whether the object is now idle in a pool.
     GENREG_INLINE static bool let_go(auto& lane, std::uint32_t slot, std::uint32_t what, bool ended) noexcept {
         --lane->unusual;
-        std::uint32_t& holds = lane.holds(slot);
-        holds -= what;
+        const std::uint32_t left = (lane.holds(slot) - what) & ~outlived;
+        const bool idle = ended && left == kept; // the last pin has left a pool's object
+        // One store: of two, g++ 12 drops the first where only unwinding follows it, as in a throwing emplace.
+        lane.holds(slot) = idle ? kept | outlived : left;
         if (!ended) return false;
-        if (what == kept) ++lane->waiting;             // it was idle
-        const bool idle = (holds & ~outlived) == kept; // the last pin has left a pool's object
-        holds = idle ? kept | outlived : holds & ~outlived;
-        if (holds != 0) return idle;
+        if (what == kept) ++lane->waiting; // it was idle
+        if (left != 0) return idle;
         discount_arrival(lane);
         lane.push_dying(slot);
         return false;
