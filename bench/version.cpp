@@ -3,7 +3,7 @@
 
 namespace bench {
 
-void add_version(const std::string& name, bool other_inputs) {
+const runs& add_version(const std::string& name, bool other_inputs) {
     chosen().version = name;
     chosen().other_inputs = other_inputs;
     add_release();
@@ -12,6 +12,7 @@ void add_version(const std::string& name, bool other_inputs) {
     add_frame();
     add_iteration();
     add_operations();
+    return added();
 }
 
 } // namespace bench

@@ -1,5 +1,6 @@
 #include "harness.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -52,7 +53,7 @@ stopwatch& named_stopwatches::operator()(const std::string& name) {
 namespace {
 
 /// Each time goes to the reporter as a counter, whose name starts with its place in the order.
-void register_run(const std::string& workload, const std::string& cell_name, const std::string& contender,
+void add_run(const std::string& workload, const std::string& cell_name, const std::string& contender,
                   std::function<void(named_stopwatches&)> run) {
     const std::string name = chosen().version.empty()
                                  ? workload + "|" + cell_name + "|" + contender
@@ -66,21 +67,38 @@ void register_run(const std::string& workload, const std::string& cell_name, con
                 state.counters[std::to_string(place++) + row] = watch.nanoseconds_each();
         }
     };
-    benchmark::RegisterBenchmark(name.c_str(), measure)->Iterations(1);
+    added().emplace_back(name, measure);
 }
 
 } // namespace
 
+runs& added() {
+    static runs all;
+    return all;
+}
+
+void register_in_turns(const runs& all, std::size_t rounds) {
+    for (runs left = all; !left.empty();) {
+        const std::string cell = left.front().first.substr(0, left.front().first.rfind('|') + 1);
+        const auto others = std::stable_partition(left.begin(), left.end(),
+                                                  [&](const auto& each) { return each.first.starts_with(cell); });
+        for (std::size_t round = 0; round != rounds; ++round, std::reverse(left.begin(), others))
+            for (auto each = left.begin(); each != others; ++each)
+                benchmark::RegisterBenchmark(each->first.c_str(), each->second)->Iterations(1);
+        left.erase(left.begin(), others);
+    }
+}
+
 void add(const std::string& workload, const std::string& cell_name, const std::string& contender,
          std::function<void(stopwatch&)> run) {
     if (!chosen().version.empty() && !contender.starts_with("genreg")) return;
-    register_run(workload, cell_name, contender,
+    add_run(workload, cell_name, contender,
                  [cell_name, run = std::move(run)](named_stopwatches& watches) { run(watches(cell_name)); });
 }
 
 void add_several(const std::string& workload, const std::string& contender,
                  std::function<void(named_stopwatches&)> run) {
-    register_run(workload, "", contender, std::move(run));
+    add_run(workload, "", contender, std::move(run));
 }
 
 void expect(bool holds, const char* what) {

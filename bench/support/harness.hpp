@@ -11,6 +11,7 @@
 #include <random>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace bench {
@@ -88,6 +89,14 @@ void add(const std::string& workload, const std::string& cell_name, const std::s
 void add_several(const std::string& workload, const std::string& contender,
                  std::function<void(named_stopwatches&)> run);
 
+/// What has been added, each under the name "workload|cell|contender".
+using runs = std::vector<std::pair<std::string, std::function<void(benchmark::State&)>>>;
+runs& added();
+
+/// Hands the runs to Google Benchmark a cell at a time, its contenders taking turns. A shared machine changes speed
+/// every few seconds, so only times that were taken close together can be compared.
+void register_in_turns(const runs& all, std::size_t rounds);
+
 /// Ends the program: a benchmark whose result is wrong has measured nothing.
 void expect(bool holds, const char* what);
 
@@ -106,6 +115,6 @@ void add_layer();
 void add_sweeps();
 void add_operations();
 void add_grid();
-void add_version(const std::string& name, bool other_inputs);
+const runs& add_version(const std::string& name, bool other_inputs);
 
 } // namespace bench

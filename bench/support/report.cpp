@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <map>
 #include <optional>
 #include <sstream>
 
@@ -107,20 +108,20 @@ void ratio_reporter::ReportRuns(const std::vector<Run>& runs) {
         if (run.run_type != Run::RT_Iteration) continue;
         const std::string& name = run.run_name.function_name;
         for (const auto& [row, counter] : run.counters) {
-            samples& into = by_registration_[{run.family_index, row}];
-            into.workload = name.substr(0, name.find('|'));
-            into.cell = row.substr(3);
-            into.contender = name.substr(name.rfind('|') + 1);
-            into.nanoseconds.push_back(counter.value);
+            const samples of{name.substr(0, name.find('|')), row.substr(3), name.substr(name.rfind('|') + 1), {}};
+            const auto found = std::find_if(samples_.begin(), samples_.end(), [&](const samples& known) {
+                return known.workload == of.workload && known.cell == of.cell && known.contender == of.contender;
+            });
+            (found != samples_.end() ? *found : samples_.emplace_back(of)).nanoseconds.push_back(counter.value);
         }
     }
 }
 
 std::vector<ratio_reporter::table> ratio_reporter::tables() const {
     std::vector<table> all;
-    for (auto [order, each] : by_registration_) {
+    for (samples each : samples_) {
         auto found = std::find_if(all.begin(), all.end(),
-                                  [&name = each.workload](const table& known) { return known.workload == name; });
+                                  [&](const table& known) { return known.workload == each.workload; });
         table& into = found != all.end() ? *found : all.emplace_back();
         into.workload = each.workload;
         add_once(into.cells, each.cell);

@@ -3,7 +3,6 @@
 
 #include <benchmark/benchmark.h>
 
-#include <map>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -31,7 +30,7 @@ private:
     };
     struct table;
     [[nodiscard]] std::vector<table> tables() const;
-    std::map<std::pair<std::int64_t, std::string>, samples> by_registration_;
+    std::vector<samples> samples_; // in order of first arrival
 };
 
 void write_chart(std::ostream& out, const std::vector<summary>& summaries);
