@@ -2,10 +2,10 @@ find_package(benchmark REQUIRED)
 find_package(Threads REQUIRED)
 
 # The unoptimised file comes last, so that the linker prefers the optimised copy of whatever they share.
-set(every_version version.cpp release.cpp resolve.cpp frame.cpp iteration.cpp operations.cpp support/harness.cpp
-  resolve_unoptimised.cpp)
+set(every_version version.cpp release.cpp resolve.cpp frame.cpp iteration.cpp operations.cpp lives.cpp threads.cpp
+  support/harness.cpp resolve_unoptimised.cpp)
 set(program main.cpp support/report.cpp support/chart.cpp)
-genreg_program(genreg_bench ${program} threads.cpp lives.cpp recycling.cpp layer.cpp sweeps.cpp ${every_version})
+genreg_program(genreg_bench ${program} recycling.cpp layer.cpp sweeps.cpp ${every_version})
 target_link_libraries(genreg_bench PRIVATE benchmark::benchmark Threads::Threads)
 set_source_files_properties(resolve_unoptimised.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

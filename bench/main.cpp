@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iostream>
 #include <string_view>
+#include <thread>
 
 #ifdef GENREG_AGAINST
 namespace earlier_bench {
@@ -70,6 +71,7 @@ int main(int argc, char** argv) {
     if (grid || check) bench::add_grid();
 #endif
 
+    std::thread([] {}).join(); // as in any engine: until a second thread has run, glibc's mutexes skip their atomics
     if (rounds == 0) rounds = grid || check ? 1 : 5;
     bench::register_in_turns(bench::added(), rounds);
     bench::stay_on_core(0);

@@ -54,7 +54,7 @@ namespace {
 
 /// Each time goes to the reporter as a counter, whose name starts with its place in the order.
 void add_run(const std::string& workload, const std::string& cell_name, const std::string& contender,
-                  std::function<void(named_stopwatches&)> run) {
+             std::function<void(named_stopwatches&)> run) {
     const std::string name = chosen().version.empty()
                                  ? workload + "|" + cell_name + "|" + contender
                                  : workload + ", " + contender + "|" + cell_name + "|" + chosen().version;
@@ -91,9 +91,9 @@ void register_in_turns(const runs& all, std::size_t rounds) {
 
 void add(const std::string& workload, const std::string& cell_name, const std::string& contender,
          std::function<void(stopwatch&)> run) {
-    if (!chosen().version.empty() && !contender.starts_with("genreg")) return;
+    if (!chosen().version.empty() && !contender.starts_with("genreg") && !contender.starts_with('(')) return;
     add_run(workload, cell_name, contender,
-                 [cell_name, run = std::move(run)](named_stopwatches& watches) { run(watches(cell_name)); });
+            [cell_name, run = std::move(run)](named_stopwatches& watches) { run(watches(cell_name)); });
 }
 
 void add_several(const std::string& workload, const std::string& contender,
