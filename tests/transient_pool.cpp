@@ -142,6 +142,21 @@ TEMPLATE_TEST_CASE("after_fence also waits for the frame in which a pin ended", 
     CHECK(written == ids{2, 3, 4, 1});
 }
 
+TEMPLATE_TEST_CASE("after_fence does not wait for a pin that ended before its handle", "", fenced, concurrent) {
+    const auto written = [](bool with_pins) {
+        engine<TestType> e(2);
+        pool_of<decltype(e)> staging(e.buffers, reuse::after_fence);
+        ids each_frame;
+        e.run_frames(12, [&] {
+            const auto buffer = staging.create(1, e.maker());
+            if (with_pins) CHECK(e.buffers.pin(buffer));
+            each_frame.push_back(e.render_to(buffer, fake_gpu::cpu));
+        });
+        return each_frame;
+    };
+    CHECK(written(true) == written(false));
+}
+
 TEMPLATE_TEST_CASE("an object leaves through the fence after max_age frames in which the pool was used", "", fenced,
                    concurrent) {
     engine<TestType> e(0);

@@ -3,6 +3,7 @@
 #include <genreg/unique_lease.hpp>
 
 #include <optional>
+#include <vector>
 
 TEMPLATE_TEST_CASE("a unique_lease releases exactly what it holds when it lets go", "", plain, fenced, concurrent) {
     fixture<TestType> f;
@@ -51,4 +52,24 @@ TEMPLATE_TEST_CASE("a unique_lease that outlives its registry does nothing, even
     moved.reset();
     too_early.reset();
     CHECK(numbers->resolve(successor));
+}
+
+// The sanitizers tell whether the record that holders share is freed too early, or never.
+TEMPLATE_TEST_CASE("holders may end before and after their registry, in any mix", "", plain, fenced, concurrent) {
+    using registry = typename fixture<TestType>::registry;
+    const int outliving = GENERATE(0, 1, 3);
+    std::vector<genreg::unique_lease<registry>> late;
+    destruction_log log;
+    {
+        registry textures({.deleter = {&log}});
+        const auto forged = registry::lease_type::from_parts(0, 9, textures.epoch());
+        genreg::unique_lease(textures, forged).reset(); // while there is no slot
+        for (int count = 0; count != outliving; ++count) late.emplace_back(textures, forged);
+        genreg::unique_lease(textures, textures.acquire("reset")).reset();
+        settle(textures);
+        static_cast<void>(genreg::unique_lease(textures, textures.acquire("detached")).detach());
+        CHECK(log.destroyed == names{"reset"});
+    }
+    late.clear();
+    CHECK(log.destroyed == names{"reset", "detached"});
 }

@@ -56,17 +56,16 @@ extern "C" void _mm_prefetch(const char*, int);
 #define GENREG_MAY_BE_EMPTY [[no_unique_address]]
 #endif
 
-#ifdef __has_feature
-#define GENREG_HAS_FEATURE(name) __has_feature(name)
-#else
-#define GENREG_HAS_FEATURE(name) 0
-#endif
-#if defined(__SANITIZE_ADDRESS__) || GENREG_HAS_FEATURE(address_sanitizer)
+#if defined(__SANITIZE_ADDRESS__)
 #define GENREG_ASAN 1
-extern "C" void __asan_poison_memory_region(const volatile void*, std::size_t);
-extern "C" void __asan_unpoison_memory_region(const volatile void*, std::size_t);
+#elif defined(__clang__)
+#define GENREG_ASAN __has_feature(address_sanitizer)
 #else
 #define GENREG_ASAN 0
+#endif
+#if GENREG_ASAN
+extern "C" void __asan_poison_memory_region(const volatile void*, std::size_t);
+extern "C" void __asan_unpoison_memory_region(const volatile void*, std::size_t);
 #endif
 
 #ifdef _MSC_VER
@@ -130,7 +129,6 @@ template <class T> class pinned; // in pinned.hpp
 
 namespace detail {
 
-template <class T, class Traits> class lifecycle;
 struct single_threaded;
 
 constexpr std::uint64_t frame_limit = 1ULL << 63, every_frame = UINT64_MAX;
@@ -196,7 +194,6 @@ public:
 
 private:
     template <class, class> friend class generational_registry;
-    template <class, class> friend class detail::lifecycle;
 };
 
 /// Names a transient, an external or a view of a lease, for one frame.
@@ -306,6 +303,10 @@ struct call_site {
 
 enum class ended_by : std::uint8_t { release, unique_lease, drain, begin_frame, clear, begin_epoch };
 
+struct no_deleter {
+    template <class T> constexpr void operator()(T& /*object*/) const noexcept {}
+};
+
 namespace detail {
 
 /// What diagnostics.hpp hears besides an observer's events.
@@ -320,23 +321,6 @@ struct no_notes {
     static void note_stale(std::size_t /*commands*/) noexcept {}
     static void note_deleter_returned() noexcept {}
 };
-
-} // namespace detail
-
-/// Derive from this and hide the events that you want. An observer must neither throw nor call the registry.
-struct no_observer : detail::no_notes {
-    static void on_made(const auto& /*lease*/, const auto& /*object*/) noexcept {}
-    static void on_ended(const auto& /*lease*/, ended_by /*cause*/, const auto& /*site*/) noexcept {}
-    static void on_destroyed(const auto& /*lease*/, const auto& /*object*/) noexcept {} // before the deleter
-    GENREG_INLINE static void on_rejected(const auto&... /*handle, status, call, site*/) noexcept {}
-    static void on_frame(std::uint64_t /*id*/) noexcept {} // 0 begins an epoch
-};
-
-struct no_deleter {
-    template <class T> constexpr void operator()(T& /*object*/) const noexcept {}
-};
-
-namespace detail {
 
 /// Takes the place of a call_site where nobody would read it, and so costs nothing even unoptimised.
 struct unread_site {
@@ -353,6 +337,15 @@ template <class Traits>
 concept only_on_a_fenced_registry = Traits::fenced;
 
 } // namespace detail
+
+/// Derive from this and hide the events that you want. An observer must neither throw nor call the registry.
+struct no_observer : detail::no_notes {
+    static void on_made(const auto& /*lease*/, const auto& /*object*/) noexcept {}
+    static void on_ended(const auto& /*lease*/, ended_by /*cause*/, const auto& /*site*/) noexcept {}
+    static void on_destroyed(const auto& /*lease*/, const auto& /*object*/) noexcept {} // before the deleter
+    GENREG_INLINE static void on_rejected(const auto&... /*handle, status, call, site*/) noexcept {}
+    static void on_frame(std::uint64_t /*id*/) noexcept {} // 0 begins an epoch
+};
 
 /// Derive from this and override what differs.
 struct default_traits {
@@ -491,8 +484,9 @@ public:
         push(value);
         return true;
     }
-    /// Empties the list, and shows what it held to `use(first, count)`, which must not add to it.
-    void consume(auto use) noexcept { use(begin(), static_cast<std::size_t>(std::exchange(last_, begin()) - begin())); }
+    void clear() noexcept { last_ = begin(); }
+    /// Empties the list, and shows what it held to `use(first, last)`, which must not add to it.
+    void consume(auto use) noexcept { use(begin(), std::exchange(last_, begin())); }
     void keep_if(auto wanted) noexcept {
         for (E *next = begin(), *const last = std::exchange(last_, begin()); next != last; ++next)
             if (wanted(*next)) push(*next);
@@ -512,21 +506,25 @@ private:
 
 // A pool of fewer slots than this is in cache, where a prefetch is only more work. Larger pools prefetch to
 // level 2, which can have more misses in flight than level 1, and enough items ahead for a trip to memory.
-constexpr std::size_t prefetch_from_slots = 8192, sweep_ahead = 128;
+constexpr std::size_t prefetch_from_slots = 8192;
+constexpr std::ptrdiff_t sweep_ahead = 128;
 
-/// Calls `step(index)` from `next` up to `last`, or until it gives false, and returns the index after that call.
-GENREG_INLINE std::size_t sweep(std::size_t next, std::size_t last, std::size_t slot_count, auto prefetch, auto step) {
-    const std::size_t far_end = slot_count >= prefetch_from_slots ? last - smaller(last - next, sweep_ahead) : next;
-    for (; next != far_end; ++next) {
-        prefetch(next + sweep_ahead);
-        if (!step(next)) [[unlikely]]
-            return next + 1;
+/// Calls `step(next)` up to `last`, or until it gives false, and returns where it stopped.
+template <class Place>
+GENREG_INLINE Place sweep(Place next, Place last, std::size_t slot_count, auto prefetch, auto step) {
+    std::ptrdiff_t left = last - next;
+    if (slot_count >= prefetch_from_slots) {
+        GENREG_UNROLL for (; left > sweep_ahead; --left, ++next) {
+            prefetch(next + sweep_ahead);
+            if (!step(next)) [[unlikely]]
+                return next;
+        }
     }
-    GENREG_UNROLL for (; next != last; ++next) {
+    GENREG_UNROLL for (; left != 0; --left, ++next) {
         if (!step(next)) [[unlikely]]
-            return next + 1;
+            break;
     }
-    return last;
+    return next;
 }
 
 /// std::identity and std::invoke: <functional> is slow to compile.
@@ -598,9 +596,10 @@ struct anchor : shared_record<anchor> {
     static constexpr std::uint64_t visitor = 1ULL << 40; // a holder that is inside a concurrent registry
     explicit anchor(tether calls) noexcept : to(calls) {}
     void close(auto pause) noexcept {
-        for (state |= closed; state % closed >= visitor;) pause();
+        for (state += closed - returned; state % closed >= visitor;) pause();
     }
     tether to;
+    std::uint64_t returned = 0; // shares whose holders had the registry to themselves, and so spared an atomic
 };
 
 using optional_epoch = std::optional<std::uint32_t>;
@@ -737,7 +736,7 @@ public:
     [[nodiscard]] GENREG_INLINE key key_of(std::uint64_t bits, word flags) const noexcept {
         if (slot_of(bits) >= count()) [[unlikely]]
             return {};
-        return {static_cast<std::uint32_t>(slot_of(bits)), static_cast<word>((bits << generation_shift) + flags)};
+        return {static_cast<std::uint32_t>(slot_of(bits)), word_of(bits, flags)};
     }
     [[nodiscard]] GENREG_INLINE std::uint64_t bits_of(key of) const noexcept {
         return (epoch_base_ + of.slot) << Layout::generation_bits | of.state >> generation_shift;
@@ -748,7 +747,7 @@ public:
         const std::uint64_t slot = slot_of(bits), slot_count = count_;
         const element* const words = words_.data();
         if (flags <= transient && slot < slot_count) [[likely]]
-            return word(stored(words[slot])) == static_cast<word>((bits << generation_shift) + flags);
+            return word(stored(words[slot])) == word_of(bits, flags);
         return false;
     }
     [[nodiscard]] GENREG_INLINE bool is_external(std::uint64_t bits) const noexcept {
@@ -762,12 +761,12 @@ public:
         if (bits == 0) return resolve_status::invalid_slot;
         if (flags > transient) return resolve_status::wrong_frame;
         if (slot_of(bits) > Layout::max_slot) return resolve_status::wrong_epoch;
-        const key wanted = key_of(bits, static_cast<word>(flags));
+        const word wanted = word_of(bits, flags);
         const word state = slot_of(bits) < count() ? get(static_cast<std::size_t>(slot_of(bits))) : 0;
         if ((state & generation_mask) == 0) return resolve_status::invalid_slot;
-        if ((state & generation_mask) != (wanted.state & generation_mask)) return resolve_status::reused_slot;
+        if ((state & generation_mask) != (wanted & generation_mask)) return resolve_status::reused_slot;
         if ((state & ended) != 0) return resolve_status::released;
-        const bool right_kind = (state & ~no_object) == wanted.state;
+        const bool right_kind = (state & ~no_object) == wanted;
         if (right_kind && view_releasing) return resolve_status::not_owner;
         // A handle of the right kind is pending, or was until another thread finished it a moment ago.
         const bool pending = right_kind || (state & (no_object | transient)) == no_object;
@@ -783,45 +782,44 @@ public:
         return {slot, state & ~no_object};
     }
     GENREG_INLINE bool end_one(key target) noexcept { return end_identity(words_.data(), target, false) != 0; }
-    /// Ends each `key_at(index)` that matches, writes those slots from `start` on, and returns how many. It may write
+    /// Ends each `key_at(place)` that matches, writes those slots from `start` on, and returns how many. It may write
     /// one entry more. It branches until it meets a stale key, as those come in no order that a CPU can learn.
-    std::ptrdiff_t end_all(std::size_t count, auto key_at, const auto& start) noexcept {
+    template <class Place> std::ptrdiff_t end_all(Place first, Place last, const auto& start) noexcept {
         auto out = start;
         element* const words = words_.data();
-        const auto prefetch = [&](std::size_t at) GENREG_INLINE_LAMBDA { GENREG_PREFETCH(words + key_at(at).slot, 2); };
-        const auto end_each = [&](std::size_t first, bool without_branch) GENREG_INLINE_LAMBDA {
-            return detail::sweep(first, count, count_, prefetch, [&](std::size_t index) GENREG_INLINE_LAMBDA {
-                const key target = key_at(index);
+        const auto prefetch = [&](Place at) GENREG_INLINE_LAMBDA { GENREG_PREFETCH(words + key_at(at).slot, 2); };
+        const auto end_each = [&](Place from, bool without_branch) GENREG_INLINE_LAMBDA {
+            return detail::sweep(from, last, count_, prefetch, [&](Place at) GENREG_INLINE_LAMBDA {
+                const key target = key_at(at);
                 *out = slot_index{target.slot};
                 const std::size_t match = end_identity(words, target, without_branch);
                 out += static_cast<std::ptrdiff_t>(match);
                 return without_branch || match != 0;
             });
         };
-        end_each(end_each(0, false), true);
+        end_each(end_each(first, false), true);
         return out - start;
     }
 
     /// Bit i tells whether slot `first + i` has none of `flags`. Compilers vectorise it in this shape.
     [[nodiscard]] std::uint64_t without(word flags, std::size_t first) const noexcept {
-        std::uint8_t found[group_size];
-        for (std::size_t index = 0; index != group_size; ++index) found[index] = !is(flags, first + index);
-        // Multiplying eight bytes of 0 or 1 by this gathers them in the top byte.
-        constexpr auto gather = std::endian::native == std::endian::little ? 0x0102040810204080U : 0x8040201008040201U;
-        std::uint64_t bits = 0, eight = 0;
-        for (std::size_t index = 0; index != group_size; index += 8) {
-            std::memcpy(&eight, found + index, 8);
-            bits |= eight * gather >> 56 << index;
+        std::uint32_t low[4]{}, high[4]{}; // each gathers every fourth bit
+        for (std::size_t row = first + 32; row != first; row -= 4) {
+            for (std::size_t index = 0; index != 4; ++index) low[index] = low[index] * 16 + !is(flags, row - 4 + index);
+            for (std::size_t index = 0; index != 4; ++index)
+                high[index] = high[index] * 16 + !is(flags, row + 28 + index);
         }
-        return bits;
+        const auto join = [](const std::uint32_t* four) { return four[0] + four[1] * 2 + four[2] * 4 + four[3] * 8; };
+        return std::uint64_t{join(high)} << 32 | join(low);
     }
 
     void reserve(std::size_t capacity) { words_.reserve(whole_groups(capacity), whole_groups(count_)); }
-    /// At most a group at a time.
+    /// The new slots must be in one group.
     void add(std::size_t extra) noexcept {
-        if (const std::size_t first = whole_groups(count_); count_ + extra > first)
+        const std::size_t first = count_;
+        if (first % group_size == 0)
             for (std::size_t slot = first; slot != first + group_size; ++slot) words_[slot] = stored{ended};
-        count_ = count_ + extra;
+        count_ = first + extra;
     }
 
 private:
@@ -830,6 +828,14 @@ private:
     static constexpr unsigned generation_shift = sizeof(word) * 8 - Layout::generation_bits;
     static constexpr word generation_mask = ~word{0} << generation_shift;
     static constexpr std::size_t whole_groups(std::size_t count) noexcept { return count + (0 - count) % group_size; }
+
+    GENREG_INLINE static word word_of(std::uint64_t bits, std::uint64_t flags) noexcept {
+        return static_cast<word>((bits << generation_shift) + flags);
+    }
+    GENREG_INLINE static const key& key_at(auto iterator) noexcept { return *iterator; }
+    [[nodiscard]] GENREG_INLINE key key_at(std::ptrdiff_t slot) const noexcept {
+        return occupant_of(std::uint32_t(slot));
+    }
 
     /// The one release path: every identity ends here. Returns 1 if it was live, else 0.
     GENREG_INLINE static std::size_t end_identity(element* words, key target, bool without_branch) noexcept {
@@ -859,8 +865,7 @@ public:
 
     [[nodiscard]] std::size_t free_count() const noexcept { return static_cast<std::size_t>(end_ - top_); }
     [[nodiscard]] bool has_free() const noexcept { return top_ != end_; }
-    /// The lanes of a concurrent registry park nothing, and ask the store instead.
-    [[nodiscard]] bool has_ready(const auto&... /*store*/) const noexcept { return top_ != parked_; }
+    [[nodiscard]] bool has_ready() const noexcept { return top_ != parked_; }
     [[nodiscard]] std::uint32_t next_free() const noexcept { return std::uint32_t(*top_); }
     std::uint32_t pop_free() noexcept { return std::uint32_t(*top_++); }
     GENREG_INLINE void push_free(std::uint32_t slot) noexcept {
@@ -881,7 +886,7 @@ public:
     /// How many dying slots to free next, of those before `position`: so few that the used-up entries stay within the
     /// spare room.
     [[nodiscard]] std::size_t next_round(std::uint64_t position) noexcept {
-        if (dying_count() == 0 || used_up() >= spare()) slide_back();
+        slide_back_when_due();
         const std::size_t most = smaller(dying_count(), spare() - used_up());
         if (position <= start_position()) return 0;
         return position - start_position() < most ? static_cast<std::size_t>(position - start_position()) : most;
@@ -889,11 +894,12 @@ public:
     /// Frees each of the oldest for which `vacate(slot)`, which may add to the lists, is true. The rest retire.
     GENREG_INLINE void free_oldest(std::size_t count, auto prefetch, auto vacate) noexcept {
         const auto ahead = [&](auto /*index*/) GENREG_INLINE_LAMBDA { prefetch(std::uint32_t(oldest_[sweep_ahead])); };
-        detail::sweep(0, count, spare() * 2, ahead, [&](auto /*index*/) GENREG_INLINE_LAMBDA {
-            if (const auto slot = std::uint32_t(*oldest_); vacate(slot)) push_free(slot);
-            ++oldest_;
-            return true;
-        });
+        detail::sweep(std::ptrdiff_t{0}, std::ptrdiff_t(count), spare() * 2, ahead,
+                      [&](auto /*index*/) GENREG_INLINE_LAMBDA {
+                          if (const auto slot = std::uint32_t(*oldest_); vacate(slot)) push_free(slot);
+                          ++oldest_;
+                          return true;
+                      });
     }
     /// The same with nothing to do for each. Compilers vectorise a copy of a fixed length.
     void free_oldest(std::size_t count) noexcept {
@@ -905,12 +911,10 @@ public:
     }
 
     void reserve(std::size_t capacity) {
-        slide_back();
-        const std::size_t size = capacity + capacity / 2 + 3, free = free_count(), dying = dying_count();
-        entries_.reserve(size, dying, [&](slot_index* fresh) {
+        const std::size_t size = capacity + capacity / 2 + 3, free = free_count();
+        entries_.reserve(size, 0, [&](slot_index* fresh) {
+            move_dying_to(fresh);
             if (free != 0) std::memcpy(fresh + size - free, top_, free * sizeof(slot_index));
-            oldest_ = fresh;
-            newest_end_ = fresh + dying;
             end_ = fresh + size;
             parked_ = top_ = end_ - free; // parking a slot is always safe
         });
@@ -919,24 +923,25 @@ public:
 protected:
     [[nodiscard]] std::size_t used_up() const noexcept { return static_cast<std::size_t>(oldest_ - entries_.data()); }
     [[nodiscard]] std::size_t spare() const noexcept { return entries_.capacity() / 3; }
-    void slide_back() noexcept {
-        if (dying_count() != 0) std::memmove(entries_.data(), oldest_, dying_count() * sizeof(slot_index));
+    void slide_back_when_due() noexcept {
+        if (dying_count() == 0 || used_up() >= spare()) move_dying_to(entries_.data());
+    }
+    void move_dying_to(slot_index* start) noexcept {
+        if (dying_count() != 0) std::memmove(start, oldest_, dying_count() * sizeof(slot_index));
         slid_ += used_up();
-        newest_end_ -= used_up();
-        oldest_ = entries_.data();
+        newest_end_ = start + dying_count();
+        oldest_ = start;
     }
     slot_index *top_ = nullptr, *oldest_ = nullptr, *parked_ = nullptr, *newest_end_ = nullptr, *end_ = nullptr;
     buffer<slot_index, Allocator> entries_;
     std::uint64_t slid_ = 0; // the position of the buffer's start
 };
 
-/// Each lane keeps its own counts, which wrap. The dying list counts what ends, so a usual release changes none:
-///
-///     live objects    = the lanes' `live`    - the slots that have ever joined the dying list
-///     waiting objects = the lanes' `waiting` + the slots that are on it
+/// Each lane keeps its own counts, which wrap. The registry's are their sums.
 struct slot_counts {
-    using tally = char32_t; // an integer that no T aliases
-    tally live = 0, waiting = 0;
+    using tally = char32_t;         // an integer that no T aliases
+    tally live = 0;                 // objects whose identity has not ended
+    tally waiting = 0;              // ended objects, neither destroyed nor idle, less the length of the dying list
     tally constructing = 0;         // constructors that are running
     tally retired = 0;              // spent slots that have left the dying list
     unsigned long long unusual = 0; // holds, slots with no object and last generations: while 0, nothing looks
@@ -976,13 +981,12 @@ public:
 
     // These need every lane.
     void for_each_lane(auto visit) { visit(static_cast<State&>(*this)); }
-    std::uint64_t close_frame() noexcept { return this->end_position(); }             // with every lane's ended slots
-    static bool borrow(std::size_t /*new_slots_that_fit*/) noexcept { return false; } // from another lane
+    std::uint64_t close_frame() noexcept { return this->end_position(); }           // with every lane's ended slots
+    static bool borrow(std::size_t /*unless_as_few_as*/) noexcept { return false; } // from another lane
     static std::size_t never_taken() noexcept { return 0; }
     void add_new_slots(std::uint32_t first, std::size_t /*count*/) noexcept {
         holds_[first] = 0;
-        this->push_free(first);
-        this->unpark_next();
+        *--this->top_ = slot_index{first}; // ready, even under the sanitizer
     }
     void take_all_free(auto visit) noexcept {
         while (this->has_free()) visit(this->pop_free());
@@ -1029,7 +1033,7 @@ public:
     }
 
     [[nodiscard]] static slot_counts counts(auto& all) noexcept {
-        slot_counts sum{slot_counts::tally(0 - all.end_position()), slot_counts::tally(all.dying_count())};
+        slot_counts sum{.waiting = slot_counts::tally(all.dying_count())};
         all.for_each_lane([&](const slot_counts& lane) {
             sum = {sum.live + lane.live, sum.waiting + lane.waiting, sum.constructing + lane.constructing,
                    sum.retired + lane.retired, sum.unusual + lane.unusual};
@@ -1081,6 +1085,8 @@ public:
 
     // -- Holds. `what` is 1 or `kept`.
 
+    GENREG_INLINE static std::uint32_t holds(auto& lane, std::uint32_t slot) noexcept { return lane.holds(slot); }
+    static void forget_pins(auto& lane, std::uint32_t slot) noexcept { lane.holds(slot) &= ~outlived; }
     GENREG_INLINE static void hold(auto& lane, std::uint32_t slot, std::uint32_t what) noexcept {
         ++lane->unusual;
         lane.holds(slot) += what;
@@ -1095,7 +1101,7 @@ public:
         if (!ended) return false;
         if (what == kept) ++lane->waiting; // it was idle
         if (left != 0) return idle;
-        discount_arrival(lane);
+        --lane->waiting;
         lane.push_dying(slot);
         return false;
     }
@@ -1106,11 +1112,11 @@ public:
     GENREG_INLINE bool route(auto& lane, std::uint32_t slot, bool has_object, bool spent, auto destroy) noexcept {
         // With one lane, `unusual` spares a look at the slot: it counts last generations too.
         const bool must_look = Threading::concurrent ? lane.holds(slot) != 0 || !has_object : lane->unusual != 0;
+        --lane->live;
         if (must_look) [[unlikely]]
-            if (count_ended(lane, slot, has_object) != 0) return false;
+            if (!sort_out(lane, slot, has_object)) return false;
         if constexpr (!Fenced) {
             if ((!must_look || (has_object && !spent)) && !lanes_.in_deleter()) [[likely]] {
-                --lane->live;
                 lanes_.with_deleters(destroy);
                 lane.push_free(slot);
                 GENREG_ASSUME(GENREG_ASAN != 0 || lane.has_ready()); // so an acquire that follows need not ask
@@ -1122,23 +1128,23 @@ public:
     }
     /// The same for a slot that a pool is known to keep.
     GENREG_INLINE static void route_kept(auto& lane) noexcept { --lane->live; }
-    /// `end_identities` is a `write` for the lists. With no fence and nothing that `Destroys`, usual slots are free.
-    template <bool Destroys> static void route_all(auto& all, auto end_identities, auto has_object) noexcept {
+    /// `end_identities(first)` writes slots from there on, and returns how many, as this does. With no fence and
+    /// nothing that `Destroys`, usual slots go straight to the free list.
+    template <bool Destroys> static std::size_t route_all(auto& all, auto end_identities, auto has_object) noexcept {
         const bool must_look = counts(all).unusual != 0;
-        if constexpr (!Fenced && !Destroys) {
-            if (!must_look) {
-                const std::size_t before = all.free_count();
-                all.append_free(end_identities);
-                all->live -= static_cast<slot_counts::tally>(all.free_count() - before);
-                return;
-            }
-        }
-        all.append_dying([&](slot_index* const first) {
-            slot_index *const last = end_identities(first), *out = must_look ? first : last;
+        std::ptrdiff_t ended = 0;
+        const auto write_all = [&](const auto& first) { return first + (ended = end_identities(first)); };
+        const auto write_unheld = [&](slot_index* const first) {
+            slot_index *const last = write_all(first), *out = must_look ? first : last;
             for (const slot_index* each = out; each != last; ++each)
-                if (count_ended(all, std::uint32_t(*each), has_object(std::uint32_t(*each))) == 0) *out++ = *each;
+                if (sort_out(all, std::uint32_t(*each), has_object(std::uint32_t(*each)))) *out++ = *each;
             return out;
-        });
+        };
+        if constexpr (Fenced || Destroys) all.append_dying(write_unheld);
+        else if (must_look) all.append_dying(write_unheld);
+        else all.append_free(write_all);
+        all->live -= static_cast<slot_counts::tally>(ended);
+        return static_cast<std::size_t>(ended);
     }
 
     // -- Fences. Once `prepare_frame` has returned, `end_frame` cannot fail.
@@ -1184,7 +1190,7 @@ public:
     }
     static void count_vacated(auto& lane, bool had_object, bool spent) noexcept {
         lane->unusual -= std::size_t{!had_object} + spent;
-        lane->waiting += !had_object; // it was discounted while it was on the list
+        lane->waiting += !had_object; // see sort_out
         lane->retired += spent;
     }
     /// Inside a deleter, the loop that runs that deleter will do it. So a chain of owners needs no stack.
@@ -1193,20 +1199,14 @@ public:
     }
 
 private:
-    /// The dying list counts each arrival as a live object that now waits. This takes that back.
-    GENREG_INLINE static void discount_arrival(auto& lane) noexcept {
-        ++lane->live;
-        --lane->waiting;
-    }
-    /// Counts a slot that has just ended, and may be unusual. Returns its holds, with which it stays off the list.
-    GENREG_INLINE static std::uint32_t count_ended(auto& lane, std::uint32_t slot, bool has_object) noexcept {
-        const std::uint32_t holds = lane.holds(slot);
-        if (holds == 0 && !has_object) discount_arrival(lane);
-        if (holds != 0 && has_object) {
-            --lane->live;
-            lane->waiting += (holds & kept) == 0;
-        }
-        return holds;
+    /// Returns whether a slot that has just ended goes on the dying list. It was counted as a live object, and will
+    /// count there as a waiting one, so this corrects both for an unusual slot.
+    GENREG_INLINE static bool sort_out(auto& lane, std::uint32_t slot, bool has_object) noexcept {
+        const std::uint32_t held = lane.holds(slot);
+        lane->live += !has_object;
+        if (held == 0) lane->waiting -= !has_object;
+        else lane->waiting += has_object && (held & kept) == 0;
+        return held == 0;
     }
 
     struct fence {
@@ -1350,24 +1350,37 @@ protected:
     growing_parts(registry_options<Traits>& chosen, const allocator& memory, tether calls)
         : max_slots_(smaller(chosen.max_slots, slot_limit)), table_(memory),
           store_(std::forward<typename Traits::deleter>(chosen.deleter), memory, smaller(chosen.reserve, max_slots_)),
-          pipeline_(memory), tether_(calls) {
+          pipeline_(memory) {
         grow_to(chosen.reserve);
+        anchor_ = anchor::make(calls);
     }
-    ~growing_parts() {
-        if (anchor* const own = anchor_) own->drop();
-    }
+    ~growing_parts() { anchor_->drop(); }
 
     /// Whether this lane's next free slot can take an identity with these flags. If not, call `make_room`.
     template <auto Flags> [[nodiscard]] GENREG_INLINE bool has_room(auto& lane) const noexcept {
         if ((Flags & table::transient) != 0 && !pipeline::has_room_for_transient(lane)) return false;
         if (Flags == (table::transient | table::no_object) && !store_.has_externals(table_.count())) return false;
-        return lane.has_ready(store_);
+        return lane.has_ready() && (!threading::concurrent || store_.has_page(lane.next_free()));
+    }
+    /// Threads park no slot: beside a lock, asking the store each time costs little.
+    GENREG_INLINE std::uint32_t take_slot(auto& lane) noexcept {
+        const std::uint32_t slot = lane.pop_free();
+        if constexpr (threading::concurrent) {
+            store_.unpoison(slot);
+            lane.prefetch_free([&](std::size_t next, auto fetch) { for_each_line(next, fetch); });
+        }
+        return slot;
+    }
+    /// Calls `fetch(address)` for the cache lines of a slot's word and object.
+    GENREG_INLINE void for_each_line(std::size_t slot, auto fetch) const noexcept {
+        fetch(table_.address_of(slot));
+        store_.for_each_line(slot, fetch);
     }
     /// False, or an error if it `must_succeed`, when the registry is full.
     template <auto Flags> GENREG_NOINLINE bool make_room(bool must_succeed) {
         auto&& all = pipeline_.enter_all();
         if ((Flags & table::transient) != 0 && !pipeline::has_room_for_transient(all)) make_room_for_transient(all);
-        if (all.has_free() || all.borrow(capacity_ - table_.count())) {
+        if (all.has_free() || all.borrow(table_.count() != capacity_ ? table::group_size * 2 : 0)) {
             store_.provide_page(all.next_free());
             store_.unpoison(all.next_free());
             all.unpark_next();
@@ -1418,7 +1431,8 @@ private:
         if (count == capacity_) grow_to(count + smaller(larger(count, 64), max_slots_ - count));
         store_.provide_page(count);
         // A thread takes a group at once, so that no two share a cache line of words.
-        const std::size_t extra = threading::concurrent ? smaller(table::group_size, capacity_ - count) : 1;
+        const std::size_t extra =
+            threading::concurrent ? smaller(table::group_size - count % table::group_size, capacity_ - count) : 1;
         observer_.note_slots(count + extra, threading::concurrent);
         table_.add(extra);
         all.add_new_slots(static_cast<std::uint32_t>(count), extra);
@@ -1430,7 +1444,6 @@ private:
         pipeline_.reserve(capacity, table_.count());
         store_.reserve(capacity);
         table_.reserve(capacity);
-        if (anchor_ == nullptr) anchor_ = anchor::make(tether_);
         capacity_ = capacity;
     }
     std::size_t max_slots_, capacity_ = 0;
@@ -1439,8 +1452,7 @@ protected:
     table table_;
     store store_;
     pipeline pipeline_;
-    tether tether_;
-    typename threading::template published<anchor*> anchor_{nullptr}; // made at the first growth
+    anchor* anchor_;
     GENREG_MAY_BE_EMPTY mutable typename Traits::observer observer_;
 };
 
@@ -1455,9 +1467,7 @@ protected:
     using site = std::conditional_t<observed, call_site, unread_site>;
 
     [[nodiscard]] GENREG_INLINE auto lease_of(key of) const noexcept {
-        lease<T, typename Traits::layout> made;
-        made.bits_ = static_cast<typename Traits::layout::bits_type>(table_.bits_of(of));
-        return made;
+        return lease<T, typename Traits::layout>::from_bits(table_.bits_of(of));
     }
 
     // -- From free to live.
@@ -1473,8 +1483,7 @@ protected:
             if (!ready && !must_succeed) return decltype(name(key{})){};
             ready = !Traits::threading::concurrent || this->template has_room<Flags>(lane); // others may have taken it
         }
-        const std::uint32_t slot = lane.pop_free();
-        if constexpr (Traits::threading::concurrent) lane.unpoison_and_prefetch(slot, table_, store_);
+        const std::uint32_t slot = this->take_slot(lane);
         if constexpr ((Flags & table::no_object) == 0) {
             bool filled = false;
             const at_exit undo([&]() GENREG_INLINE_LAMBDA {
@@ -1504,9 +1513,10 @@ protected:
         const std::uint32_t slot = target.slot;
         auto&& lane = pipeline_.enter(slot);
         // A pending lease cannot be pinned, so a hold is another emplace.
-        if (table_.get(slot) != (target.state | table::no_object) || lane.holds(slot) != 0) return refuse();
+        if (table_.get(slot) != (target.state | table::no_object) || pipeline_.holds(lane, slot) != 0) return refuse();
         pipeline_.hold(lane, slot, 1);
         const at_exit finish([&]() GENREG_INLINE_LAMBDA {
+            GENREG_ASSUME(pipeline_.holds(lane, slot) == 1);
             let_go(lane, slot, 1); // if the lease was cancelled, this sends it on, even if the constructor threw
             destroy_unless_fenced();
         });
@@ -1523,7 +1533,7 @@ protected:
 
     /// Returns whether the key matched.
     GENREG_INLINE bool end_one(key target, ended_by cause, site at) noexcept {
-        if (target.state == 0) [[unlikely]]
+        if (table_.count() == 0) [[unlikely]] // {} names slot 0
             return false;
         auto&& lane = pipeline_.enter(target.slot);
         if (!table_.end_one(target)) [[unlikely]]
@@ -1536,27 +1546,23 @@ protected:
         if (!freed || destroys()) destroy_unless_fenced(); // this slot, or what its deleter released
         return true;
     }
-    /// Returns how many of the keys, from `key_at(0)` on, matched.
-    std::size_t end_all(auto& all, std::size_t count, auto key_at, ended_by cause) noexcept {
-        if (count == 0 || table_.count() == 0) return 0;
-        std::size_t matched = 0;
-        const auto end_identities = [&](const auto& first) {
-            auto last = first + table_.end_all(count, key_at, first);
-            if constexpr (observed)
-                for (auto each = first; each != last; ++each)
-                    observer_.on_ended(lease_in(std::uint32_t(*each)), cause, site{});
-            matched = static_cast<std::size_t>(last - first);
-            return last;
+    /// Returns how many keys matched. `first` and `last` point to keys, or are slots, which stand for their occupants.
+    std::size_t end_all(auto& all, auto first, auto last, ended_by cause) noexcept {
+        if (first == last || table_.count() == 0) return 0;
+        const auto end_identities = [&](const auto& out) {
+            const std::ptrdiff_t matched = table_.end_all(first, last, out);
+            for (std::ptrdiff_t index = 0; observed && index != matched; ++index)
+                observer_.on_ended(lease_in(std::uint32_t(out[index])), cause, site{});
+            return matched;
         };
-        pipeline_.template route_all<destroys()>(
+        return pipeline_.template route_all<destroys()>(
             all, end_identities, [&](std::uint32_t slot) { return !table_.is(table::no_object, slot); });
-        return matched;
     }
     /// Newest first. Returns how many of them had an object.
     std::size_t end_transients(auto& all, ended_by cause) noexcept {
         const std::size_t before = pipeline_.counts(all).live;
-        pipeline_.consume_transients(all, [&](const key* made, std::size_t count) {
-            end_all(all, count, [=](std::size_t index) -> auto& { return made[count - 1 - index]; }, cause);
+        pipeline_.consume_transients(all, [&](const key* first, const key* last) {
+            end_all(all, std::reverse_iterator(last), std::reverse_iterator(first), cause);
         });
         return before - pipeline_.counts(all).live;
     }
@@ -1564,10 +1570,9 @@ protected:
     void end_everything(auto& all, ended_by cause) noexcept {
         end_transients(all, cause);
         const slot_counts left = pipeline_.counts(all);
-        const auto occupant = [&](std::size_t slot) { return table_.occupant_of(static_cast<std::uint32_t>(slot)); };
-        if (left.live != 0 || left.unusual != 0) end_all(all, table_.count(), occupant, cause);
+        if (left.live != 0 || left.unusual != 0) end_all(all, std::ptrdiff_t{0}, std::ptrdiff_t(table_.count()), cause);
         for (std::uint32_t slot = 0; left.unusual != 0 && slot != table_.count(); ++slot)
-            if ((all.holds(slot) & pipeline_.kept) != 0) let_go(all, slot, pipeline_.kept);
+            if ((pipeline_.holds(all, slot) & pipeline_.kept) != 0) let_go(all, slot, pipeline_.kept);
         ++clears_;
     }
     GENREG_INLINE bool let_go(auto& lane, std::uint32_t slot, std::uint32_t what) noexcept {
@@ -1713,6 +1718,7 @@ template <class Table, class Store, class Lease, class Object> struct lease_rang
                     candidates_ = of_.table->without(not_a_lease, first_);
                 }
                 const std::size_t slot = first_ + static_cast<unsigned>(std::countr_zero(candidates_));
+                GENREG_ASSUME(slot < UINT32_MAX); // so a loop need not compare it with the end's
                 candidates_ &= candidates_ - 1;
                 at_ = {static_cast<std::uint32_t>(slot), of_.table->get(slot)};
             } while ((at_.state & not_a_lease) != 0); // the loop has released it since the search
@@ -1765,7 +1771,7 @@ public:
     generational_registry& operator=(const generational_registry&) = delete;
     /// Destroys every object, without waiting for a fence. Every pin must have ended.
     ~generational_registry() {
-        if (detail::anchor* const holders = this->anchor_) holders->close(threading::pause);
+        this->anchor_->close(threading::pause);
         steps::destroy_everything("~generational_registry", [this] { epochs_->leave(epoch()); });
     }
 
@@ -1858,13 +1864,13 @@ public:
     [[nodiscard]] GENREG_INLINE pinned<T> pin(lease_type handle, site at = site::here()) noexcept
         requires detail::only_on_a_fenced_registry<Traits>
     {
-        return pin_now(handle, at);
+        return pinned<T>::of(*this, handle, at);
     }
     template <std::same_as<frame_handle_type> Handle> // so that `pin({})` is not ambiguous
     [[nodiscard]] GENREG_INLINE pinned<T> pin(Handle handle, site at = site::here()) noexcept
         requires detail::only_on_a_fenced_registry<Traits>
     {
-        return pin_now(handle, at);
+        return pinned<T>::of(*this, handle, at);
     }
 
     // -- Ending them. A plain registry destroys the object at once; a fenced one leaves that to `collect`.
@@ -2034,10 +2040,8 @@ private:
         std::size_t rejected = 0;
         const auto for_each_line = [&](auto&& item, auto fetch) GENREG_INLINE_LAMBDA {
             const std::uint64_t slot = table_.slot_of(as_handle(detail::project(projection, item)).bits_);
-            if (slot >= table_.count()) [[unlikely]]
-                return;
-            fetch(table_.address_of(static_cast<std::size_t>(slot)));
-            store_.for_each_line(static_cast<std::size_t>(slot), fetch);
+            if (slot < table_.count()) [[likely]]
+                steps::for_each_line(static_cast<std::size_t>(slot), fetch);
         };
         detail::walk(items, table_.count(), sizeof(T), for_each_line, [&](auto&& item) {
             if (const auto found = look_up<Object>(as_handle(detail::project(projection, item)), at))
@@ -2045,28 +2049,6 @@ private:
             else ++rejected;
         });
         return rejected;
-    }
-
-    // -- Pins.
-
-    GENREG_INLINE pinned<T> pin_now(auto handle, site at) noexcept {
-        resolve_result<T> found = look_up<T, true>(handle);
-        if (found) {
-            auto&& lane = pipeline_.enter(handle.slot());
-            if (threading::concurrent) found = look_up<T, true>(handle); // now no release can come between
-            if (found) {
-                pipeline_.hold(lane, handle.slot(), 1);
-                observer_.note_pins(handle.slot(), 1);
-            }
-        }
-        if (!found) reject(handle, found.status(), "pin", at);
-        return pinned<T>(found, this->tether_, handle.slot());
-    }
-    static void unpin(void* registry, std::uint32_t slot) noexcept {
-        auto& self = *static_cast<generational_registry*>(registry);
-        auto&& lane = self.pipeline_.enter(slot);
-        self.observer_.note_pins(slot, -1);
-        if (self.let_go(lane, slot, 1)) self.clock_.note_unpin();
     }
 
     // -- Releasing.
@@ -2080,10 +2062,6 @@ private:
         reject(handle, status, "release", at);
         return release_result(status);
     }
-    static void release_for_holder(void* registry, std::uint64_t bits) noexcept {
-        auto& self = *static_cast<generational_registry*>(registry);
-        self.end_one(self.table_.key_of(bits, 0), ended_by::unique_lease, {});
-    }
     void enqueue(auto handle, site at) {
         const key target = key_of(handle);
         observer_.note_deferral(*this, handle, target.state != 0, at);
@@ -2093,15 +2071,27 @@ private:
         }
     }
 
+    // -- What holders and pins call, through the tether.
+
+    static void release_for_holder(void* registry, std::uint64_t bits) noexcept {
+        auto& self = *static_cast<generational_registry*>(registry);
+        self.end_one(self.table_.key_of(bits, 0), ended_by::unique_lease, {});
+    }
+    static void unpin(void* registry, std::uint32_t slot) noexcept {
+        auto& self = *static_cast<generational_registry*>(registry);
+        auto&& lane = self.pipeline_.enter(slot);
+        self.observer_.note_pins(slot, -1);
+        if (self.let_go(lane, slot, 1)) self.clock_.note_unpin();
+    }
+
     // -- Sweeping.
 
     drain_result drain_queue(auto& all) noexcept {
         drain_result total;
         do {
-            queue_.consume([&](const key* queued, std::size_t count) {
-                const std::size_t matched = steps::end_all(
-                    all, count, [=](std::size_t index) -> auto& { return queued[index]; }, ended_by::drain);
-                total = {total.released + matched, total.stale + count - matched};
+            queue_.consume([&](const key* first, const key* last) {
+                const std::size_t matched = steps::end_all(all, first, last, ended_by::drain);
+                total = {total.released + matched, total.stale + static_cast<std::size_t>(last - first) - matched};
             });
         } while (steps::destroy_unless_fenced() && queue_.size() != 0); // what the deleters added
         observer_.note_stale(total.stale);
@@ -2115,7 +2105,7 @@ private:
     void restart(const detail::optional_epoch& next) noexcept {
         steps::destroy_everything("begin_epoch", [&] {
             table_.set_epoch(epochs_->trade(epoch(), next));
-            queue_.consume([](const key* /*dropped*/, std::size_t /*count*/) {});
+            queue_.consume([](const auto&... /*dropped*/) {});
             pipeline_.pass_fences(detail::every_frame); // the next epoch's frames must not queue behind these
             clock_.restart();
             observer_.on_frame(frame());
@@ -2162,7 +2152,6 @@ inline constexpr bool std::ranges::enable_borrowed_range<genreg::detail::lease_r
 #undef GENREG_ASSUME
 #undef GENREG_UNROLL
 #undef GENREG_MAY_BE_EMPTY
-#undef GENREG_HAS_FEATURE
 #undef GENREG_ASAN
 
 #endif

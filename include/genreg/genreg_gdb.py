@@ -5,8 +5,6 @@ import re
 import gdb
 import gdb.printing
 
-ENDED, NO_OBJECT = 2, 4  # flags of slot_table
-
 
 def widths(layout):
     """Slot and generation bits. They are read from the name, as a compiler may leave template arguments out."""
@@ -30,6 +28,10 @@ def plain(value):
     while value.type.strip_typedefs().code == gdb.TYPE_CODE_STRUCT:
         value = value[next(each for each in value.type.strip_typedefs().fields() if hasattr(each, "bitpos"))]
     return value
+
+
+def total(lanes, count):
+    return sum(int(each[count]) for each in lanes)
 
 
 class Printer:
@@ -61,27 +63,17 @@ class ResultPrinter(Printer):
 
 class RegistryPrinter(Printer):
     def to_string(self):
-        table, lanes = self.value["table_"], self.value["pipeline_"]["lanes_"]
-        count = int(plain(table["count_"]))
-        if any(each.name == "dying_" for each in lanes.type.strip_typedefs().fields()):
-            used = [lanes["lanes_"][index] for index in range(int(plain(lanes["used_"])))]
-            count_taken = count - sum(int(each["new_end"]) - int(each["new_first"]) for each in used)
-            lists, waiting = lanes["dying_"], sum(int(each["ended_count"]) + int(each["waiting"]) for each in used)
+        lanes, taken = self.value["pipeline_"]["lanes_"], int(plain(self.value["table_"]["count_"]))
+        if any(each.name == "dying_" for each in lanes.type.strip_typedefs().fields()):  # a concurrent registry
+            used, lists = [lanes["lanes_"][index] for index in range(int(plain(lanes["used_"])))], lanes["dying_"]
+            taken -= total(used, "new_end") - total(used, "new_first")
+            dying = total(used, "ended_count")
         else:
-            count_taken, lists, waiting = count, lanes, int(lanes["waiting"])
-        waiting = (waiting + int(lists["newest_end_"] - lists["oldest_"])) % 2**32
+            used, lists, dying = [lanes], lanes, 0
+        dying += int(lists["newest_end_"] - lists["oldest_"])
+        live, waiting = total(used, "live") % 2**32, (total(used, "waiting") + dying) % 2**32
         frame = int(plain(self.value["clock_"]["frame"]))
-        return f"registry in frame {frame}: {self.live(table, count)} live, {waiting} waiting, {count_taken} slots"
-
-    @staticmethod
-    def live(table, count):
-        """Counted from the slots' words."""
-        if count == 0:
-            return 0
-        words = plain(table["words_"]["data_"])
-        size = words.type.strip_typedefs().target().sizeof
-        memory = gdb.selected_inferior().read_memory(int(words), count * size)
-        return sum(1 for word in memoryview(bytes(memory)).cast("I" if size == 4 else "Q") if not word & (ENDED | NO_OBJECT))
+        return f"registry in frame {frame}: {live} live, {waiting} waiting, {taken} slots"
 
 
 printers = gdb.printing.RegexpCollectionPrettyPrinter("genreg")

@@ -4,6 +4,9 @@
 
 #include "generational_registry.hpp"
 
+#include "detail/door.hpp"
+#include "detail/hints.hpp"
+
 #include <cstdint>
 #include <utility>
 
@@ -43,6 +46,9 @@ public:
 private:
     template <class, class> friend class generational_registry;
     friend class timeline;
+    GENREG_HOT static pinned of(auto& registry, auto handle, auto site) noexcept {
+        return pinned(detail::door::pin(registry, handle, site), detail::door::tether_of(registry), handle.slot());
+    }
     pinned(resolve_result<T> found, const detail::tether& registry, std::uint32_t slot) noexcept
         : object_(found.get()), registry_(&registry), slot_(slot), status_(found.status()) {}
 

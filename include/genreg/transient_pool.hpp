@@ -78,7 +78,7 @@ public:
     void clear() noexcept {
         objects_.for_each([](const object& each) { return each.home != nullptr; },
                           [this](std::size_t /*slot*/, object& each) { dismiss(each); });
-        taken_.keep_if([](const object* /*each*/) { return false; });
+        taken_.clear();
         forget_script();
         shelves_.erase_if([](const shelf& /*each*/) { return true; });
         door::destroy_unless_fenced(registry_);

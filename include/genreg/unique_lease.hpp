@@ -20,7 +20,7 @@ public:
 
     unique_lease() = default;
     unique_lease(Registry& registry, lease_type owned) noexcept
-        : registry_(detail::door::link_to(registry)), lease_(owned) {}
+        : registry_(owned ? detail::door::link_to(registry) : detail::registry_link()), lease_(owned) {}
     unique_lease(unique_lease&& other) noexcept
         : registry_(std::move(other.registry_)), lease_(std::exchange(other.lease_, lease_type{})) {}
     unique_lease& operator=(unique_lease&& other) noexcept {

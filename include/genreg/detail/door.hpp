@@ -38,11 +38,13 @@ public:
     void use_and_drop(auto use) noexcept {
         anchor* const shared = detach();
         if (shared == nullptr) return;
+        if (!shared->to.concurrent && (shared->state & anchor::closed) == 0) [[likely]] {
+            ++shared->returned; // whoever may use this registry has it to themselves
+            return use(shared->to);
+        }
         // A concurrent registry's destructor waits for its visitors.
-        const std::uint64_t visit = shared->to.concurrent ? anchor::visitor : 0;
-        const std::uint64_t state = visit != 0 ? shared->state.fetch_add(visit) : shared->state.load();
-        if ((state & anchor::closed) == 0) use(shared->to);
-        shared->drop(anchor::share + visit);
+        if ((shared->state.fetch_add(anchor::visitor) & anchor::closed) == 0) use(shared->to);
+        shared->drop(anchor::share + anchor::visitor);
     }
     void release_and_drop(std::uint64_t lease_bits) noexcept {
         use_and_drop([=](const tether& to) { to.release(to.registry, lease_bits); });
@@ -62,11 +64,27 @@ enum class kept_state : std::uint8_t {
 };
 
 struct door {
-    /// Empty while the registry has no slot, and so no lease to release.
     static registry_link link_to(auto& registry) noexcept {
-        anchor* const shared = registry.anchor_;
-        if (shared != nullptr) shared->state.fetch_add(anchor::share, std::memory_order_relaxed);
-        return registry_link(shared);
+        registry.anchor_->state.fetch_add(anchor::share, std::memory_order_relaxed);
+        return registry_link(registry.anchor_);
+    }
+    static const tether& tether_of(const auto& registry) noexcept { return registry.anchor_->to; }
+
+    /// Resolves, and holds the object if there is one. The tether's `unpin` lets it go.
+    template <class Registry> GENREG_HOT static auto pin(Registry& registry, auto handle, auto site) noexcept {
+        using object = typename Registry::value_type;
+        auto found = registry.template look_up<object, true>(handle);
+        if (found) {
+            auto&& lane = registry.pipeline_.enter(handle.slot());
+            // Now no release can come between.
+            if (Registry::threading::concurrent) found = registry.template look_up<object, true>(handle);
+            if (found) {
+                registry.pipeline_.hold(lane, handle.slot(), 1);
+                registry.observer_.note_pins(handle.slot(), 1);
+            }
+        }
+        if (!found) registry.reject(handle, found.status(), "pin", site);
+        return found;
     }
 
     /// After this has returned, `begin_frame(id)` cannot fail.
@@ -125,7 +143,7 @@ struct door {
     }
     static void forget_pins(auto& registry, std::uint32_t slot, std::size_t clears_then) noexcept {
         auto&& lane = registry.pipeline_.enter(slot);
-        if (registry.clears_ == clears_then) lane.holds(slot) &= ~registry.pipeline_.outlived;
+        if (registry.clears_ == clears_then) registry.pipeline_.forget_pins(lane, slot);
     }
     /// A release for a slot that the pool keeps, which spares the pipeline's questions. False if it changed nothing.
     GENREG_HOT static bool release_kept(auto& registry, auto handle, std::size_t clears_then, call_site site) noexcept {
@@ -152,7 +170,7 @@ private:
                                           std::size_t clears_then) noexcept {
         if (registry.clears_ != clears_then) [[unlikely]]
             return kept_state::gone;
-        const std::uint32_t holds = lane.holds(slot);
+        const std::uint32_t holds = registry.pipeline_.holds(lane, slot);
         if (holds == registry.pipeline_.kept && registry.table_.is(registry.table_.ended, slot)) [[likely]]
             return registry.table_.is_last_generation(registry.table_.get(slot)) ? kept_state::gone : kept_state::idle;
         return holds == (registry.pipeline_.kept | registry.pipeline_.outlived) ? kept_state::unpinned

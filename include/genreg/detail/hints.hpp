@@ -8,9 +8,11 @@
 // passes their results through memory, and stalls on reading them.
 #if defined(__GNUC__) || defined(__clang__)
 #define GENREG_HOT [[gnu::always_inline]] inline
+#define GENREG_HOT_LAMBDA __attribute__((always_inline))
 #define GENREG_RARE [[gnu::noinline]]
 #else
 #define GENREG_HOT __forceinline
+#define GENREG_HOT_LAMBDA
 #define GENREG_RARE __declspec(noinline)
 #endif
 

@@ -27,7 +27,6 @@ constexpr std::size_t cache_line = 64;
 
 template <class State, class Allocator> class lanes_of_threads {
     static constexpr std::uint32_t lane_count = 16; // further threads share
-    static constexpr std::uint32_t new_batch = 64;  // new slots come in runs, so that lanes share no line of words
     static constexpr std::uint32_t batch = 256;     // slots that change hands under one lock
 
     struct alignas(cache_line) lane : State {
@@ -56,15 +55,8 @@ template <class State, class Allocator> class lanes_of_threads {
         [[nodiscard]] slot_index* oldest() const noexcept { return this->oldest_; }
         void drop_oldest(std::size_t count) noexcept {
             this->oldest_ += count;
-            if (this->dying_count() == 0 || this->used_up() >= this->spare()) this->slide_back();
+            this->slide_back_when_due();
         }
-    };
-
-    template <class Lock> struct let_go_of {
-        GENREG_HOT explicit let_go_of(Lock& held) noexcept : lock(held) { lock.unlock(); }
-        let_go_of(const let_go_of&) = delete;
-        GENREG_HOT ~let_go_of() { lock.lock(); }
-        Lock& lock;
     };
 
     /// What a thread may do while it holds its lane's lock. The calls are those of the one lane in the core.
@@ -72,32 +64,23 @@ template <class State, class Allocator> class lanes_of_threads {
     public:
         access(lanes_of_threads& of, lane& own) noexcept : of_(of), own_(own) {}
 
-        GENREG_HOT void lock() const noexcept { own_.lock.lock(); }
-        GENREG_HOT void unlock() const noexcept { own_.lock.unlock(); }
-
         State* operator->() const noexcept { return &own_; }
         /// Needs the slot's home to be locked too.
         [[nodiscard]] std::uint32_t& holds(std::size_t slot) const noexcept { return of_.links_[slot]; }
 
         [[nodiscard]] bool has_free() const noexcept { return own_.top != 0 || own_.new_first != own_.new_end; }
         [[nodiscard]] std::uint32_t next_free() const noexcept { return own_.top != 0 ? own_.top - 1 : own_.new_first; }
-        // Beside a lock, a look at the store costs little. So nothing is parked.
-        [[nodiscard]] GENREG_HOT bool has_ready(const auto& store) const noexcept {
-            return has_free() && store.has_page(next_free());
-        }
+        [[nodiscard]] bool has_ready() const noexcept { return has_free(); }
         static void park_all() noexcept {}
         static void unpark_next() noexcept {}
         GENREG_HOT std::uint32_t pop_free() const noexcept { return of_.pop(own_); }
         void push_free(std::uint32_t slot) const noexcept { of_.push(own_, slot); }
         /// The collecting thread has read the free slots' objects, and taking a lock waits for every earlier write.
         /// So the word and the object of a slot some way down the stack are fetched in time.
-        GENREG_HOT void unpoison_and_prefetch(std::uint32_t taken, const auto& table,
-                                              const auto& store) const noexcept {
-            store.unpoison(taken);
+        GENREG_HOT void prefetch_free(auto for_each_line) const noexcept {
             if (of_.used_.load(std::memory_order_relaxed) == 1) return;
             for (int step = 0; step != 2 && own_.lead < 12 && own_.ahead != 0; ++step, ++own_.lead) {
-                prefetch_to_write(table.address_of(own_.ahead - 1));
-                store.for_each_line(own_.ahead - 1, [](const void* line) { prefetch_to_write(line); });
+                for_each_line(own_.ahead - 1, [](const void* line) { prefetch_to_write(line); });
                 own_.ahead = of_.links_[own_.ahead - 1];
             }
         }
@@ -143,9 +126,6 @@ public:
             return of_.dying_;
         }
         void append_dying(auto write) const noexcept { gather().append_dying(write); }
-        [[nodiscard]] std::uint64_t end_position() const noexcept {
-            return of_.dying_.start_position() + dying_count();
-        }
         [[nodiscard]] std::uint64_t close_frame() const noexcept {
             const std::uint64_t position = gather().end_position();
             // From here on, what a sweep's deleters release belongs to the next frame.
@@ -174,12 +154,12 @@ public:
             of_.push(own_, slot);
         }
 
-        /// Fills this empty lane with half of the richest one's slots. While new slots fit without growing, it
-        /// leaves a few where they are, or two lanes would take turns at borrowing them.
-        [[nodiscard]] bool borrow(std::size_t new_slots_that_fit) const noexcept {
+        /// Fills this empty lane with half of the richest one's slots. A few are better left where they are, if there
+        /// are others to be had, or two lanes would take turns at borrowing them.
+        [[nodiscard]] bool borrow(std::size_t unless_as_few_as) const noexcept {
             lane* richest = &own_;
             for_each_lane([&](lane& each) { richest = each.spare() > richest->spare() ? &each : richest; });
-            if (richest->spare() <= (new_slots_that_fit != 0 ? new_batch * 2 : 0)) return false;
+            if (richest->spare() <= unless_as_few_as) return false;
             if (richest->free_count == 0) {
                 const std::uint32_t count = (richest->new_end - richest->new_first + 1) / 2;
                 add_new_slots(std::exchange(richest->new_first, richest->new_first + count), count);
@@ -199,41 +179,34 @@ public:
         }
     };
 
-    /// Locks this thread's lane.
-    class lane_locked : public access {
-    public:
-        GENREG_HOT explicit lane_locked(lanes_of_threads& of) noexcept : access(of, of.own_lane()) { this->lock(); }
-        lane_locked(const lane_locked&) = delete;
-        GENREG_HOT ~lane_locked() { this->unlock(); }
-        GENREG_HOT auto unlocked(auto work) {
-            const let_go_of<lane_locked> meanwhile(*this);
-            return work();
-        }
-    };
+    /// Locks this thread's lane and, `WithSlot`, that slot's home.
+    template <bool WithSlot> class lane_locked : public access {
+        using access::of_, access::own_;
 
-    /// Locks this thread's lane, and a slot's home.
-    class slot_locked : public lane_locked {
     public:
-        GENREG_HOT slot_locked(lanes_of_threads& of, std::uint32_t slot) noexcept : lane_locked(of), slot_(slot) {
-            lock_home();
+        GENREG_HOT lane_locked(lanes_of_threads& of, std::uint32_t slot) noexcept
+            : access(of, of.own_lane()), slot_(slot) {
+            lock();
         }
-        GENREG_HOT ~slot_locked() { unlock_home(); }
-        GENREG_HOT void lock() noexcept { lane_locked::lock(), lock_home(); }
-        GENREG_HOT void unlock() const noexcept { unlock_home(), lane_locked::unlock(); }
+        lane_locked(const lane_locked&) = delete;
+        GENREG_HOT ~lane_locked() { unlock(); }
         GENREG_HOT auto unlocked(auto work) {
-            const let_go_of<slot_locked> meanwhile(*this);
+            unlock();
+            const at_exit again([this]() GENREG_HOT_LAMBDA { lock(); });
             return work();
         }
 
     private:
-        GENREG_HOT void lock_home() noexcept {
+        GENREG_HOT void lock() noexcept {
+            own_.lock.lock();
             home_ = nullptr;
-            if (this->of_.homes_[slot_] != this->own_.index) [[unlikely]]
+            if (WithSlot && of_.homes_[slot_] != own_.index) [[unlikely]]
                 home_ = detail::out_of_line<lane*>(
-                    [&of = this->of_, &own = this->own_, slot = slot_] { return of.lock_other_home(own, slot); });
+                    [&of = of_, &own = own_, slot = slot_] { return of.lock_other_home(own, slot); });
         }
-        GENREG_HOT void unlock_home() const noexcept {
-            if (home_ != nullptr) home_->lock.unlock();
+        GENREG_HOT void unlock() const noexcept {
+            if (WithSlot && home_ != nullptr) home_->lock.unlock();
+            own_.lock.unlock();
         }
         std::uint32_t slot_;
         lane* home_ = nullptr; // if that is another lane
@@ -242,8 +215,8 @@ public:
     explicit lanes_of_threads(const Allocator& allocator) noexcept
         : lanes_of_threads(allocator, std::make_index_sequence<lane_count>()) {}
 
-    [[nodiscard]] GENREG_HOT lane_locked enter() noexcept { return lane_locked(*this); }
-    [[nodiscard]] GENREG_HOT slot_locked enter(std::uint32_t slot) noexcept { return {*this, slot}; }
+    [[nodiscard]] GENREG_HOT lane_locked<false> enter() noexcept { return {*this, 0}; }
+    [[nodiscard]] GENREG_HOT lane_locked<true> enter(std::uint32_t slot) noexcept { return {*this, slot}; }
     [[nodiscard]] all_locked enter_all() noexcept { return {*this, own_lane()}; }
 
     /// Needs every lane to be locked.
