@@ -92,6 +92,7 @@ TEST_CASE("what after_fence made in frame 0 waits for the first frame above 0") 
     const auto same = [](int description) { return description; };
     const auto loaded = pool.create(1, same);
     numbers.begin_frame(10);
+    if (GENERATE(false, true)) numbers.begin_frame(20);
     numbers.collect(9);
     CHECK(pool.create(1, same).slot() != loaded.slot());
     numbers.collect(10);
@@ -150,6 +151,9 @@ TEMPLATE_TEST_CASE("after_fence does not wait for a pin that ended before its ha
         e.run_frames(12, [&] {
             const auto buffer = staging.create(1, e.maker());
             if (with_pins) CHECK(e.buffers.pin(buffer));
+            const auto other = staging.create(2, e.maker());
+            const auto outlasting = e.buffers.pin(other); // so there is a recent frame to wait for by mistake
+            staging.release(other);
             each_frame.push_back(e.render_to(buffer, fake_gpu::cpu));
         });
         return each_frame;

@@ -278,7 +278,7 @@ struct frame_result {
 #undef slots
 struct registry_stats {
     std::size_t queued = 0;           // commands that wait for a drain
-    std::size_t waiting = 0;          // objects whose identity has ended, not yet destroyed nor idle in a pool
+    std::size_t waiting = 0;          // objects whose identity has ended, neither destroyed nor kept by a pool
     std::size_t retired = 0;          // slots whose last generation is spent
     std::size_t slots = 0;            // slots that have ever been taken
     std::size_t ignored_collects = 0; // collect() calls that named a frame above frame()
@@ -504,7 +504,7 @@ private:
     buffer<E, Allocator> values_;
 };
 
-// A pool of fewer slots than this is in cache, where a prefetch is only more work. Larger pools prefetch to
+// A registry of fewer slots than this is in cache, where a prefetch is only more work. Larger ones prefetch to
 // level 2, which can have more misses in flight than level 1, and enough items ahead for a trip to memory.
 constexpr std::size_t prefetch_from_slots = 8192;
 constexpr std::ptrdiff_t sweep_ahead = 128;
@@ -538,8 +538,8 @@ template <class Projection> GENREG_INLINE decltype(auto) project(Projection& pro
     else return tools::project(projection, item.get());
 }
 
-/// The loop of resolve_each. In a large pool it prefetches what `for_each_line(item, fetch)` names, some items ahead.
-/// While the pool fits the last cache, level 1 is better, with a lead too short to overrun the TLB.
+/// The loop of resolve_each. With many slots it prefetches what `for_each_line(item, fetch)` names, some items ahead.
+/// While the objects fit the last cache, level 1 is better, with a lead too short to overrun the TLB.
 GENREG_INLINE void walk(auto& items, std::size_t slot_count, std::size_t object_size, auto for_each_line, auto visit) {
     using std::begin, std::end;
     auto next = begin(items);
@@ -599,7 +599,7 @@ struct anchor : shared_record<anchor> {
         for (state += closed - returned; state % closed >= visitor;) pause();
     }
     tether to;
-    std::uint64_t returned = 0; // shares whose holders had the registry to themselves, and so spared an atomic
+    std::uint64_t returned = 0; // shares that ended without an atomic, which `state` counts until `close`
 };
 
 using optional_epoch = std::optional<std::uint32_t>;
@@ -678,16 +678,16 @@ private:
 //      |             |  release_pipeline::let_go, as the last hold ends
 //      v             v
 //     dying <--------+            on a list; release_pipeline::end_frame notes how far that reaches
-//      |  lifecycle::destroy_up_to, once that frame is done; in a plain registry, before the call returns
+//      |  lifecycle::destroy_up_to, once that frame is done; with no fences, before the call returns
 //      v
 //     destroyed                   lifecycle::destroy runs the deleter, then ~T, if there is an object
 //      |  slot_lists::free_oldest
 //      v
 //     free, or retired if the slot is spent: that was its last generation
 //
-// A slot is usual if it has an object and no hold, and is not on its last generation. In a plain registry,
-// release_pipeline::route and route_all take usual slots from ended to free themselves, where the dying list would
-// add nothing but time.
+// A slot is usual if it has an object and no hold, and is not on its last generation. In a plain registry, which
+// has no fences, release_pipeline::route and route_all take usual slots from ended to free themselves, where the dying
+// list would add nothing but time.
 
 enum class slot_index : std::uint32_t {}; // no store to a T can alias an enum, so loops keep their registers
 
@@ -940,11 +940,11 @@ protected:
 /// Each lane keeps its own counts, which wrap. The registry's are their sums.
 struct slot_counts {
     using tally = char32_t;         // an integer that no T aliases
-    tally live = 0;                 // objects whose identity has not ended
-    tally waiting = 0;              // ended objects, neither destroyed nor idle, less the length of the dying list
+    tally objects = 0;              // constructed, and their identity has not ended
+    tally waiting = 0;              // ended objects, neither destroyed nor in a pool, less the length of the dying list
     tally constructing = 0;         // constructors that are running
     tally retired = 0;              // spent slots that have left the dying list
-    unsigned long long unusual = 0; // holds, slots with no object and last generations: while 0, nothing looks
+    unsigned long long unusual = 0; // holds, slots with no object and last generations: while 0, sweeps skip them
 };
 
 template <class Key, class Allocator> struct lane_state : slot_counts {
@@ -1035,7 +1035,7 @@ public:
     [[nodiscard]] static slot_counts counts(auto& all) noexcept {
         slot_counts sum{.waiting = slot_counts::tally(all.dying_count())};
         all.for_each_lane([&](const slot_counts& lane) {
-            sum = {sum.live + lane.live, sum.waiting + lane.waiting, sum.constructing + lane.constructing,
+            sum = {sum.objects + lane.objects, sum.waiting + lane.waiting, sum.constructing + lane.constructing,
                    sum.retired + lane.retired, sum.unusual + lane.unusual};
         });
         return sum;
@@ -1057,17 +1057,18 @@ public:
             return lane.unlocked([&]() GENREG_INLINE_LAMBDA { return construct(place); });
         }
     }
-    GENREG_INLINE static void admit(auto& lane, Key made, bool transient, bool has_object, bool spent) noexcept {
-        if (has_object) ++lane->live;
+    GENREG_INLINE static void admit(auto& lane, Key made, bool transient, bool has_object,
+                                    bool last_generation) noexcept {
+        if (has_object) ++lane->objects;
         else ++lane->unusual;
-        if (spent) [[unlikely]]
+        if (last_generation) [[unlikely]]
             ++lane->unusual;
         if (transient) lane->transients.push(made);
     }
     GENREG_INLINE static void admit_emplaced(auto& lane, bool ended) noexcept {
-        --lane->unusual;
+        --lane->unusual; // it has an object now
         if (ended) ++lane->waiting;
-        else ++lane->live;
+        else ++lane->objects;
     }
     /// Each running constructor has room set aside.
     GENREG_INLINE static bool has_room_for_transient(auto& lane) noexcept {
@@ -1112,7 +1113,7 @@ public:
     GENREG_INLINE bool route(auto& lane, std::uint32_t slot, bool has_object, bool spent, auto destroy) noexcept {
         // With one lane, `unusual` spares a look at the slot: it counts last generations too.
         const bool must_look = Threading::concurrent ? lane.holds(slot) != 0 || !has_object : lane->unusual != 0;
-        --lane->live;
+        --lane->objects;
         if (must_look) [[unlikely]]
             if (!sort_out(lane, slot, has_object)) return false;
         if constexpr (!Fenced) {
@@ -1126,8 +1127,8 @@ public:
         lane.push_dying(slot);
         return false;
     }
-    /// The same for a slot that a pool is known to keep.
-    GENREG_INLINE static void route_kept(auto& lane) noexcept { --lane->live; }
+    /// A slot that a pool is known to keep stays where it is.
+    GENREG_INLINE static void route_kept(auto& lane) noexcept { --lane->objects; }
     /// `end_identities(first)` writes slots from there on, and returns how many, as this does. With no fence and
     /// nothing that `Destroys`, usual slots go straight to the free list.
     template <bool Destroys> static std::size_t route_all(auto& all, auto end_identities, auto has_object) noexcept {
@@ -1143,7 +1144,7 @@ public:
         if constexpr (Fenced || Destroys) all.append_dying(write_unheld);
         else if (must_look) all.append_dying(write_unheld);
         else all.append_free(write_all);
-        all->live -= static_cast<slot_counts::tally>(ended);
+        all->objects -= static_cast<slot_counts::tally>(ended);
         return static_cast<std::size_t>(ended);
     }
 
@@ -1190,7 +1191,7 @@ public:
     }
     static void count_vacated(auto& lane, bool had_object, bool spent) noexcept {
         lane->unusual -= std::size_t{!had_object} + spent;
-        lane->waiting += !had_object; // see sort_out
+        lane->waiting += !had_object; // the dying list counted it, and sort_out or let_go took that off
         lane->retired += spent;
     }
     /// Inside a deleter, the loop that runs that deleter will do it. So a chain of owners needs no stack.
@@ -1199,11 +1200,11 @@ public:
     }
 
 private:
-    /// Returns whether a slot that has just ended goes on the dying list. It was counted as a live object, and will
-    /// count there as a waiting one, so this corrects both for an unusual slot.
+    /// Returns whether a slot that has just ended goes on the dying list. The caller takes it off `objects`, and the
+    /// list counts it as waiting, so this corrects both for an unusual slot.
     GENREG_INLINE static bool sort_out(auto& lane, std::uint32_t slot, bool has_object) noexcept {
         const std::uint32_t held = lane.holds(slot);
-        lane->live += !has_object;
+        lane->objects += !has_object;
         if (held == 0) lane->waiting -= !has_object;
         else lane->waiting += has_object && (held & kept) == 0;
         return held == 0;
@@ -1357,12 +1358,12 @@ protected:
     ~growing_parts() { anchor_->drop(); }
 
     /// Whether this lane's next free slot can take an identity with these flags. If not, call `make_room`.
+    /// Threads park no slot: beside a lock, asking the store each time costs little.
     template <auto Flags> [[nodiscard]] GENREG_INLINE bool has_room(auto& lane) const noexcept {
         if ((Flags & table::transient) != 0 && !pipeline::has_room_for_transient(lane)) return false;
         if (Flags == (table::transient | table::no_object) && !store_.has_externals(table_.count())) return false;
         return lane.has_ready() && (!threading::concurrent || store_.has_page(lane.next_free()));
     }
-    /// Threads park no slot: beside a lock, asking the store each time costs little.
     GENREG_INLINE std::uint32_t take_slot(auto& lane) noexcept {
         const std::uint32_t slot = lane.pop_free();
         if constexpr (threading::concurrent) {
@@ -1430,7 +1431,7 @@ private:
         const std::size_t count = table_.count();
         if (count == capacity_) grow_to(count + smaller(larger(count, 64), max_slots_ - count));
         store_.provide_page(count);
-        // A thread takes a group at once, so that no two share a cache line of words.
+        // A thread takes the rest of a group at once, so that two seldom share a cache line of words.
         const std::size_t extra =
             threading::concurrent ? smaller(table::group_size - count % table::group_size, capacity_ - count) : 1;
         observer_.note_slots(count + extra, threading::concurrent);
@@ -1456,7 +1457,7 @@ protected:
     GENREG_MAY_BE_EMPTY mutable typename Traits::observer observer_;
 };
 
-/// Moves slots along their journey, a step for each call. It speaks in keys, not handles, and tells the observer.
+/// Moves slots along their journey, a step for each call. It takes keys, not handles, and tells the observer.
 template <class T, class Traits> class lifecycle : protected growing_parts<T, Traits> {
     using parts = growing_parts<T, Traits>;
 
@@ -1533,7 +1534,7 @@ protected:
 
     /// Returns whether the key matched.
     GENREG_INLINE bool end_one(key target, ended_by cause, site at) noexcept {
-        if (table_.count() == 0) [[unlikely]] // {} names slot 0
+        if (table_.count() == 0) [[unlikely]] // a refused key is {}, which reads slot 0
             return false;
         auto&& lane = pipeline_.enter(target.slot);
         if (!table_.end_one(target)) [[unlikely]]
@@ -1558,19 +1559,20 @@ protected:
         return pipeline_.template route_all<destroys()>(
             all, end_identities, [&](std::uint32_t slot) { return !table_.is(table::no_object, slot); });
     }
-    /// Newest first. Returns how many of them had an object.
+    /// Each lane's newest first. Returns how many of them had an object.
     std::size_t end_transients(auto& all, ended_by cause) noexcept {
-        const std::size_t before = pipeline_.counts(all).live;
+        const std::size_t before = pipeline_.counts(all).objects;
         pipeline_.consume_transients(all, [&](const key* first, const key* last) {
             end_all(all, std::reverse_iterator(last), std::reverse_iterator(first), cause);
         });
-        return before - pipeline_.counts(all).live;
+        return before - pipeline_.counts(all).objects;
     }
     /// Takes the pools' objects too.
     void end_everything(auto& all, ended_by cause) noexcept {
         end_transients(all, cause);
         const slot_counts left = pipeline_.counts(all);
-        if (left.live != 0 || left.unusual != 0) end_all(all, std::ptrdiff_t{0}, std::ptrdiff_t(table_.count()), cause);
+        if (left.objects != 0 || left.unusual != 0)
+            end_all(all, std::ptrdiff_t{0}, std::ptrdiff_t(table_.count()), cause);
         for (std::uint32_t slot = 0; left.unusual != 0 && slot != table_.count(); ++slot)
             if ((pipeline_.holds(all, slot) & pipeline_.kept) != 0) let_go(all, slot, pipeline_.kept);
         ++clears_;
@@ -1864,7 +1866,7 @@ public:
     [[nodiscard]] GENREG_INLINE pinned<T> pin(lease_type handle, site at = site::here()) noexcept
         requires detail::only_on_a_fenced_registry<Traits>
     {
-        return pinned<T>::of(*this, handle, at);
+        return pinned<T>::of(*this, handle, at); // resolves, then release_pipeline::hold; `unpin` undoes it
     }
     template <std::same_as<frame_handle_type> Handle> // so that `pin({})` is not ambiguous
     [[nodiscard]] GENREG_INLINE pinned<T> pin(Handle handle, site at = site::here()) noexcept
@@ -1962,7 +1964,7 @@ public:
     /// The constructed objects that the registry owns and whose identity has not ended.
     [[nodiscard]] std::size_t size() const noexcept {
         auto&& all = pipeline_.enter_all();
-        return pipeline_.counts(all).live;
+        return pipeline_.counts(all).objects;
     }
     [[nodiscard]] bool empty() const noexcept { return size() == 0; }
     [[nodiscard]] GENREG_INLINE std::uint64_t frame() const noexcept { return clock_.frame; }
@@ -2081,7 +2083,7 @@ private:
         auto& self = *static_cast<generational_registry*>(registry);
         auto&& lane = self.pipeline_.enter(slot);
         self.observer_.note_pins(slot, -1);
-        if (self.let_go(lane, slot, 1)) self.clock_.note_unpin();
+        if (const bool idle_in_pool = self.let_go(lane, slot, 1); idle_in_pool) self.clock_.note_unpin();
     }
 
     // -- Sweeping.

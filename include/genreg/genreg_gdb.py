@@ -71,7 +71,7 @@ class RegistryPrinter(Printer):
         else:
             used, lists, dying = [lanes], lanes, 0
         dying += int(lists["newest_end_"] - lists["oldest_"])
-        live, waiting = total(used, "live") % 2**32, (total(used, "waiting") + dying) % 2**32
+        live, waiting = total(used, "objects") % 2**32, (total(used, "waiting") + dying) % 2**32
         frame = int(plain(self.value["clock_"]["frame"]))
         return f"registry in frame {frame}: {live} live, {waiting} waiting, {taken} slots"
 

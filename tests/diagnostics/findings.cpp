@@ -1,6 +1,7 @@
 #include "support.hpp"
 
 #include <genreg/timeline.hpp>
+#include <genreg/transient_pool.hpp>
 
 using namespace diagnostics;
 
@@ -100,6 +101,19 @@ TEST_CASE("a collect that stops is a finding, and a long upload is not") {
     CHECK(run_frames(10, true).empty());
     static_cast<void>(f.textures.create("stuck"));
     CHECK(run_frames(40, false) == std::vector{finding_kind::waiting_piles_up});
+}
+
+TEST_CASE("an object that is never collected is a finding once its pool lets it go, and not while it is idle") {
+    watched<fenced> f;
+    genreg::transient_pool<decltype(f.textures), int> pool(f.textures, genreg::reuse::in_queue_order);
+    const auto after_80_frames = [&] {
+        for (int frame = 0; frame != 80; ++frame) f.textures.begin_frame(f.textures.frame() + 1);
+        return kinds_found(f.textures);
+    };
+    static_cast<void>(pool.create(1, [](int /*description*/) { return texture("bloom"); }));
+    CHECK(after_80_frames().empty());
+    pool.clear();
+    CHECK(after_80_frames() == std::vector{finding_kind::waiting_piles_up});
 }
 
 TEST_CASE("a registry whose frames never begin, or whose queue is never drained, says so") {
