@@ -126,7 +126,7 @@ TEST_CASE("the records stay bounded over many frames of rejections, each with a 
     run_frames(20'000);
     const heap_watch heap;
     run_frames(100'000);
-    CHECK(heap.bytes < 3'200'000); // only the index's nodes, which come and go: no array has grown
+    CHECK(heap.largest < 1024); // only the index's nodes, which come and go: no array has grown
 
     const genreg::report report = genreg::diagnose(numbers);
     CHECK(std::tuple(report.sites.size(), report.recent.size(), report.frames.size()) == std::tuple(256U, 256U, 64U));

@@ -1,5 +1,6 @@
 #include "heap.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -19,6 +20,7 @@ void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
         if (call >= watch->first_failing_call && call - watch->first_failing_call < watch->failing_calls)
             return nullptr;
         watch->bytes += bytes;
+        watch->largest = std::max(watch->largest, bytes);
     }
     return std::malloc(bytes != 0 ? bytes : 1);
 }

@@ -13,6 +13,6 @@ public:
     heap_watch& operator=(const heap_watch&) = delete;
     ~heap_watch();
 
-    std::size_t calls = 0, bytes = 0;
+    std::size_t calls = 0, bytes = 0, largest = 0;
     std::size_t first_failing_call, failing_calls;
 };
