@@ -104,6 +104,24 @@ template <class Map, bool Transients> auto lives(std::size_t threads, std::size_
     };
 }
 
+/// How long a cache line takes from one core to the other. A virtual machine's cores may move apart during a run.
+void trip_between_cores(stopwatch& watch) {
+    constexpr std::size_t trips = 4 * kibi;
+    while (watch.wants_more(trips)) {
+        alignas(64) std::atomic<std::size_t> turn = 0;
+        const auto play = [&](std::size_t first, std::size_t last) {
+            for (std::size_t mine = first; mine < last; turn = mine + 1, mine += 2)
+                for (int tries = 0; turn != mine; ++tries)
+                    if (tries > 4096) std::this_thread::yield(); // there may be only one core
+            return last;
+        };
+        std::thread other([&] { stay_on_core(1), play(1, trips + 4); });
+        play(0, 4); // until the other has started
+        watch.time(trips, [&] { return play(4, trips + 4); });
+        other.join();
+    }
+}
+
 template <class Object, bool Transients>
 void add_threaded(const std::string& name, std::size_t count, const char* variant = "") {
     for (const std::size_t threads : {2U, 1U}) {
@@ -114,6 +132,7 @@ void add_threaded(const std::string& name, std::size_t count, const char* varian
         add(workload, name, "spin lock + flat map",
             lives<locked_map<Object, yielding_spin_lock>, Transients>(threads, count));
         add(workload, name, "mutex + flat map", lives<locked_map<Object, std::mutex>, Transients>(threads, count));
+        if (threads == 2) add(workload, name, "(core to core)", trip_between_cores);
     }
 }
 

@@ -107,16 +107,20 @@ void expect(bool holds, const char* what) {
     std::abort();
 }
 
+#ifdef __linux__
+// Read before main: an earlier commit's copy of this file would otherwise see only the core that main keeps to.
+const std::vector<std::size_t> cores = [] {
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    std::vector<std::size_t> found;
+    for (std::size_t core = 0; core != CPU_SETSIZE; ++core)
+        if (CPU_ISSET(core, &allowed)) found.push_back(core);
+    return found;
+}();
+#endif
+
 void stay_on_core([[maybe_unused]] std::size_t which) {
 #ifdef __linux__
-    static const std::vector<std::size_t> cores = [] {
-        cpu_set_t allowed;
-        sched_getaffinity(0, sizeof allowed, &allowed);
-        std::vector<std::size_t> found;
-        for (std::size_t core = 0; core != CPU_SETSIZE; ++core)
-            if (CPU_ISSET(core, &allowed)) found.push_back(core);
-        return found;
-    }();
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(cores[which % cores.size()], &one);

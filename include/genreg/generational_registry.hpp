@@ -1534,7 +1534,7 @@ protected:
 
     /// Returns whether the key matched.
     GENREG_INLINE bool end_one(key target, ended_by cause, site at) noexcept {
-        if (table_.count() == 0) [[unlikely]] // a refused key is {}, which reads slot 0
+        if (target.state == 0) [[unlikely]] // {} names no slot
             return false;
         auto&& lane = pipeline_.enter(target.slot);
         if (!table_.end_one(target)) [[unlikely]]
