@@ -7,6 +7,7 @@
 
 #include "generational_registry.hpp"
 
+#include "detail/hints.hpp"
 #include "detail/lanes.hpp"
 #include "detail/spin_lock.hpp"
 #include "pinned.hpp"
@@ -60,6 +61,8 @@ struct multi_threaded {
 
         [[nodiscard]] bool try_push(Key target) noexcept {
             const std::lock_guard locked(lock_);
+            // The last drain read these lines on another core, and the next lock would wait for each write.
+            if (filling_->room() > keys_ahead) prefetch_to_write(filling_->end() + keys_ahead);
             return filling_->try_push(target);
         }
         void make_room(std::size_t extra) {
@@ -74,6 +77,7 @@ struct multi_threaded {
 
     private:
         using keys = list<Key, Allocator>;
+        static constexpr std::size_t keys_ahead = 64;
 
         keys& swap_lists() noexcept {
             const std::lock_guard locked(lock_);
