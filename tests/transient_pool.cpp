@@ -161,6 +161,17 @@ TEMPLATE_TEST_CASE("after_fence does not wait for a pin that ended before its ha
     CHECK(written(true) == written(false));
 }
 
+TEMPLATE_TEST_CASE("after_fence does not wait for pins on objects outside a pool", "", fenced, concurrent) {
+    engine<TestType> e(2);
+    pool_of<decltype(e)> staging(e.buffers, reuse::after_fence);
+    auto pin = e.buffers.pin(staging.create(1, e.maker()));
+    e.next_frame();
+    pin = {};
+    const auto mesh = e.buffers.acquire(e.gpu.make());
+    e.run_frames(5, [&] { CHECK(e.buffers.pin(mesh)); });
+    CHECK(e.render_to(staging.create(1, e.maker()), fake_gpu::cpu) == 1);
+}
+
 TEMPLATE_TEST_CASE("an object leaves through the fence after max_age frames in which the pool was used", "", fenced,
                    concurrent) {
     engine<TestType> e(0);

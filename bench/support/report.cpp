@@ -120,8 +120,8 @@ void ratio_reporter::ReportRuns(const std::vector<Run>& runs) {
 std::vector<ratio_reporter::table> ratio_reporter::tables() const {
     std::vector<table> all;
     for (samples each : samples_) {
-        auto found = std::find_if(all.begin(), all.end(),
-                                  [&](const table& known) { return known.workload == each.workload; });
+        auto found =
+            std::find_if(all.begin(), all.end(), [&](const table& known) { return known.workload == each.workload; });
         table& into = found != all.end() ? *found : all.emplace_back();
         into.workload = each.workload;
         add_once(into.cells, each.cell);
