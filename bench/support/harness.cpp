@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <iterator>
 
 #ifdef __linux__
 #include <sched.h>
@@ -80,12 +81,12 @@ runs& added() {
 void register_in_turns(const runs& all, std::size_t rounds) {
     for (runs left = all; !left.empty();) {
         const std::string cell = left.front().first.substr(0, left.front().first.rfind('|') + 1);
-        const auto others = std::stable_partition(left.begin(), left.end(),
-                                                  [&](const auto& each) { return each.first.starts_with(cell); });
-        for (std::size_t round = 0; round != rounds; ++round, std::reverse(left.begin(), others))
-            for (auto each = left.begin(); each != others; ++each)
-                benchmark::RegisterBenchmark(each->first.c_str(), each->second)->Iterations(1);
-        left.erase(left.begin(), others);
+        const auto is_in_cell = [&](const auto& each) { return each.first.starts_with(cell); };
+        runs turns;
+        std::copy_if(left.begin(), left.end(), std::back_inserter(turns), is_in_cell);
+        std::erase_if(left, is_in_cell);
+        for (std::size_t round = 0; round != rounds; ++round, std::reverse(turns.begin(), turns.end()))
+            for (const auto& [name, run] : turns) benchmark::RegisterBenchmark(name.c_str(), run)->Iterations(1);
     }
 }
 

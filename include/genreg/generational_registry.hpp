@@ -1141,9 +1141,9 @@ public:
                 if (sort_out(all, std::uint32_t(*each), has_object(std::uint32_t(*each)))) *out++ = *each;
             return out;
         };
-        if constexpr (Fenced || Destroys) all.append_dying(write_unheld);
-        else if (must_look) all.append_dying(write_unheld);
-        else all.append_free(write_all);
+        constexpr bool may_skip_dying = !Fenced && !Destroys;
+        if (!may_skip_dying || must_look) all.append_dying(write_unheld);
+        else if constexpr (may_skip_dying) all.append_free(write_all);
         all->objects -= static_cast<slot_counts::tally>(ended);
         return static_cast<std::size_t>(ended);
     }
